@@ -1,0 +1,1 @@
+"""Scoring and showing what a controller did."""

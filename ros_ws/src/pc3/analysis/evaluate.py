@@ -1,0 +1,50 @@
+"""Seeded episodes in lock-step, with no ROS."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+
+from joblib import Parallel, delayed
+
+from pc3.analysis.score import Outcome, score
+from pc3.bundle import Bundle
+from pc3.control.controller import Controller
+from pc3.plants.mujoco_plant import MujocoPlant
+from pc3.plants.plant import Plant, Truth
+from pc3.plants.rig import Rig, check_model_fits
+from pc3.progress import track
+
+EPISODES_PER_JOB = 5
+
+
+def episode(plant: Plant, controller: Controller, seed: int, seconds: float) -> Iterator[Truth]:
+    """Run the loop, yielding the truth after each step; the caller may disturb the plant then."""
+    plant.reset(seed)
+    controller.reset()
+    for step in range(round(seconds / plant.period)):
+        plant.advance(controller.step(plant.render(), step * plant.period), plant.period)
+        yield plant.truth()
+
+
+def evaluate(
+    rig: Rig,
+    bundle: Bundle,
+    seeds: Sequence[int],
+    make_controller: Callable[[Bundle], Controller] = Controller,
+    jobs: int = 1,
+) -> list[Outcome]:
+    """One outcome per seed. They do not depend on `jobs`."""
+    check_model_fits(rig, bundle.manifest)
+    batches = [seeds[i : i + EPISODES_PER_JOB] for i in range(0, len(seeds), EPISODES_PER_JOB)]
+    results = Parallel(jobs if len(batches) > 1 else 1, return_as="generator")(
+        delayed(_run)(rig, bundle, batch, make_controller) for batch in batches
+    )
+    return [outcome for batch in track(results, "episodes", len(batches)) for outcome in batch]
+
+
+def _run(
+    rig: Rig, bundle: Bundle, seeds: Sequence[int], make_controller: Callable[[Bundle], Controller]
+) -> list[Outcome]:
+    controller, after, until = make_controller(bundle), rig.success.after, rig.success.until
+    with closing(MujocoPlant(rig)) as plant:
+        runs = ((seed, list(episode(plant, controller, seed, until))) for seed in seeds)
+        return [score(seed, truths, plant.period, after) for seed, truths in runs]

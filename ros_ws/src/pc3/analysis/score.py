@@ -1,0 +1,42 @@
+"""An episode's outcome, from the simulator's truth. The controller never sees any of it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pc3.plants.plant import Truth
+
+
+class Outcome(NamedTuple):
+    seed: int
+    success: bool
+    settled_s: float | None  # when it entered the goal region for good
+    percent_in_goal: float
+    hit_stop: bool
+
+
+def score(seed: int, truths: Sequence[Truth], period: float, after: float) -> Outcome:
+    """Score the truth after each step: in the goal from `after` seconds on, and no stop hit."""
+    outside = np.flatnonzero([not truth.in_goal for truth in truths])
+    entered = int(outside[-1]) + 1 if len(outside) else 0
+    settled = round((entered + 1) * period, 6) if entered < len(truths) else None
+    hit_stop = any(truth.hit_stop for truth in truths)
+    success = settled is not None and settled <= max(after, period) and not hit_stop
+    return Outcome(seed, success, settled, 100 * (1 - len(outside) / len(truths)), hit_stop)
+
+
+def summarise(outcomes: Sequence[Outcome]) -> dict[str, object]:
+    return {
+        "success_rate": float(np.mean([outcome.success for outcome in outcomes])),
+        "percent_in_goal": float(np.mean([outcome.percent_in_goal for outcome in outcomes])),
+        "episodes": [outcome._asdict() for outcome in outcomes],
+    }
+
+
+def describe(outcome: Outcome) -> str:
+    held = "not in the goal at the end"
+    if outcome.settled_s is not None:
+        held = f"in the goal from {outcome.settled_s:.2f} s to the end"
+    stop = ", hit an end stop" if outcome.hit_stop else ""
+    return f"{'success' if outcome.success else 'FAILURE'}, {held}{stop}"

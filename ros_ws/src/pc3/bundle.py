@@ -1,0 +1,138 @@
+"""The one reader and writer of a model bundle: a folder of ONNX, JSON and PNG files."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+
+from pc3.arrays import Floats, Image
+from pc3.errors import InputError
+from pc3.files import shipped
+from pc3.manifest import FORMAT, Manifest
+
+MANIFEST = "manifest.json"
+MAX_BYTES = 256 * 2**20  # for any one file
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    encoder: onnx.ModelProto
+    dynamics: onnx.ModelProto
+    goal: Image  # a full RGB frame
+    samples: Floats  # states from training, round which a terminal value is fitted
+    value: onnx.ModelProto | None = None  # a cache, labelled with the settings that it is for
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str]) -> Self:
+        """Read a shipped bundle by name, or any bundle by its folder."""
+        folder = locate(model)
+        manifest = _read_manifest(folder / MANIFEST)
+
+        def read(name: str) -> bytes:
+            data = _read(folder / name)
+            if hashlib.sha256(data).hexdigest() != manifest.files.get(name):
+                raise InputError(f"{folder / name} is corrupt: its checksum is not the manifest's")
+            return data
+
+        def graph(name: str) -> onnx.ModelProto:
+            return onnx.load_model_from_string(read(name))
+
+        try:
+            goal = cv2.imdecode(np.frombuffer(read("goal.png"), np.uint8), cv2.IMREAD_COLOR_RGB)
+            samples = np.array(json.loads(read("samples.json")), np.float32)
+            return cls(
+                manifest,
+                graph("encoder.onnx"),
+                graph("dynamics.onnx"),
+                np.asarray(goal),
+                samples.reshape(len(samples), manifest.state_size),
+                graph("value.onnx") if "value.onnx" in manifest.files else None,
+            )
+        except InputError:
+            raise
+        except (DecodeError, ValueError) as error:
+            raise InputError(f"{folder} is corrupt: {error}") from None
+
+    def save(self, folder: Path, overwrite: bool = False) -> None:
+        """Write the whole folder or none of it."""
+        check_destination(folder, overwrite)
+        contents = {
+            "encoder.onnx": self.encoder.SerializeToString(),
+            "dynamics.onnx": self.dynamics.SerializeToString(),
+            "goal.png": cv2.imencode(".png", cv2.cvtColor(self.goal, cv2.COLOR_RGB2BGR))[1].data,
+            "samples.json": json.dumps(self.samples.astype(float).round(4).tolist()).encode(),
+        }
+        if self.value is not None:
+            contents["value.onnx"] = self.value.SerializeToString()
+        files = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
+        manifest = self.manifest.model_copy(update={"files": files})
+        contents[MANIFEST] = manifest.model_dump_json(indent=1).encode() + b"\n"
+        folder = folder.resolve()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
+        (scratch / "new").mkdir()
+        for name, data in contents.items():
+            (scratch / "new" / name).write_bytes(data)
+        if folder.exists():
+            folder.rename(scratch / "old")
+        (scratch / "new").rename(folder)
+        shutil.rmtree(scratch)
+
+
+def locate(model: str | os.PathLike[str]) -> Path:
+    known = {path.parent.name: path.parent for path in shipped("models").glob(f"*/{MANIFEST}")}
+    folder = Path(model).expanduser()
+    if isinstance(model, str) and model in known:
+        if (folder / MANIFEST).is_file() and not folder.samefile(known[model]):
+            raise InputError(
+                f"{model!r} is both a shipped model and a bundle here: "
+                f"give ./{model} or {known[model]}"
+            )
+        return known[model]
+    if not model or not folder.is_dir():
+        names = ", ".join(sorted(known))
+        raise InputError(f"no model {os.fspath(model)!r}: give {names} or a bundle's folder")
+    return folder
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    """Only an empty place may be written to, or on request a folder with nothing but a bundle."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} exists and is not a bundle; choose another folder")
+    if not overwrite:
+        raise InputError(f"{folder} holds a bundle; choose another folder or pass --overwrite")
+    own = {MANIFEST, *_read_manifest(folder / MANIFEST).files}
+    if others := sorted({path.name for path in folder.iterdir()} - own):
+        raise InputError(f"overwriting {folder} would lose {others[0]}, which is not the bundle's")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _read_manifest(path: Path) -> Manifest:
+    text = _read(path)
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+    if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+        raise InputError(f"{path} has format {data['format']!r}; this version reads {FORMAT}")
+    return Manifest.parse(data, path)

@@ -1,0 +1,1 @@
+"""The control loop as plain objects, with no clock and no ROS."""

@@ -1,0 +1,102 @@
+"""Latents and plans -> the command for the actuator. Every safety rule is here."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from pc3.control.signals import SECOND, Command, Latent, Plan
+from pc3.control.state import limits, reach
+from pc3.manifest import Manifest
+
+STALE = 4.5  # control periods: three lost frames in a row are ridden out, and four are not
+
+DISARMED = "disarmed"
+NO_FRAMES = "no fresh frames"
+NO_PLAN = "no fresh plan"
+UNEXPLAINED = "the model cannot explain the frames"
+NOT_FINITE = "non-finite input"
+
+
+class Commander:
+    """Starts disarmed. A fault zeroes the command and disarms.
+
+    With `rearm`, for simulations, it stays armed and resumes once the fault has gone.
+    `now` is the caller's monotonic clock in nanoseconds, which need not be the camera's.
+    """
+
+    def __init__(self, manifest: Manifest, rearm: bool = False) -> None:
+        self._rearm = rearm
+        self._timeout = STALE * manifest.period * SECOND
+        self._low, self._high = limits(manifest.actuators)
+        self._reach = reach(manifest.actuators)
+        self._gain_shape = (len(manifest.actuators), manifest.state_size)
+        self.armed = False
+        self.last_stop = ""  # why it last disarmed
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all input."""
+        self.late_plans = 0  # commands made while the newest plan was overdue
+        self._plans: deque[Plan] = deque(maxlen=16)
+        self._fault = NO_FRAMES
+        self._arrived = self._explained = -math.inf
+
+    def arm(self, now: int) -> str:
+        """Arm if the loop is healthy. Returns why not, or an empty string."""
+        fault = self.fault(now)
+        self.armed |= self._rearm or not fault
+        return "" if self.armed else fault
+
+    def disarm(self, stamp: int, reason: str = DISARMED) -> Command:
+        self.armed, self.last_stop = False, reason
+        return Command(stamp, np.zeros_like(self._reach), None, None, reason)
+
+    def fault(self, now: int) -> str:
+        """What is wrong with the input, or an empty string."""
+        return self._fault if 0 <= now - self._arrived <= self._timeout else NO_FRAMES
+
+    def accept(self, plan: Plan) -> None:
+        """Keep a plan. One made for another model is ignored, and so ends as `NO_PLAN`."""
+        if plan.gains.shape[1:] == self._gain_shape:
+            self._plans.appendleft(plan)
+
+    def command(self, latent: Latent, now: int) -> Command:
+        """The newest policy that covers this latent, evaluated at it."""
+        self.watch(now, latent.stamp)
+        self._arrived = now
+        if latent.explained:
+            self._explained = latent.stamp
+        if latent.state.shape != self._gain_shape[1:]:
+            return self._stop(latent, "the latent is from another model")
+        if not 0 <= latent.stamp - self._explained <= self._timeout:
+            return self._stop(latent, UNEXPLAINED)
+        for plan in self._plans:
+            fresh = 0 <= latent.stamp - plan.stamp <= self._timeout
+            if fresh and (action := plan.action(latent.stamp, latent.state)) is not None:
+                break
+        else:
+            return self._stop(latent, NO_PLAN)
+        if not math.isfinite(action.sum()):
+            return self._stop(latent, NOT_FINITE)
+        self._fault = ""
+        self.late_plans += plan.step_at(latent.stamp) != 0
+        if not self.armed:
+            return Command(latent.stamp, np.zeros_like(self._reach), latent.stamp, None, DISARMED)
+        action = np.minimum(np.maximum(action * self._reach, self._low), self._high)
+        return Command(latent.stamp, action, latent.stamp, plan.stamp, "")
+
+    def watch(self, now: int, stamp: int) -> Command | None:
+        """Call at least twice a period: a stop, stamped `stamp`, while latents are not arriving."""
+        if 0 <= now - self._arrived <= self._timeout:
+            return None
+        return self._zero(stamp, NO_FRAMES)
+
+    def _stop(self, latent: Latent, fault: str) -> Command:
+        return self._zero(latent.stamp, fault)._replace(latent=latent.stamp)
+
+    def _zero(self, stamp: int, fault: str) -> Command:
+        self._fault = fault
+        if self.armed and not self._rearm:
+            return self.disarm(stamp, fault)
+        return Command(stamp, np.zeros_like(self._reach), None, None, fault)

@@ -1,0 +1,42 @@
+"""The latent state's layout: (code, scaled change of the code, previous action).
+
+Training and running both build states here, so the functions take NumPy arrays or torch tensors.
+Inside a state, and throughout the planner, an action is a fraction of its actuator's reach.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pc3.arrays import Floats
+from pc3.manifest import Actuator
+
+Array = TypeVar("Array", bound=Any)
+
+
+def assemble(
+    code: Array,
+    change: Array,
+    action: Array,
+    velocity_scale: float,
+    join: Callable[..., Any] = np.concatenate,
+) -> Array:
+    """The state at `code`, reached by `change` over one step while `action` was held."""
+    state: Array = join([code, velocity_scale * change, action], -1)
+    return state
+
+
+def split(state: Array, code_size: int, velocity_scale: float) -> tuple[Array, Array]:
+    """The code and its change over the last step."""
+    return state[..., :code_size], state[..., code_size : 2 * code_size] / velocity_scale
+
+
+def limits(actuators: Sequence[Actuator]) -> tuple[Floats, Floats]:
+    """Lowest and highest action, in the actuators' units."""
+    return np.array([a.low for a in actuators]), np.array([a.high for a in actuators])
+
+
+def reach(actuators: Sequence[Actuator]) -> Floats:
+    """The action that counts as 1, in the actuators' units."""
+    return np.array([max(-a.low, a.high) for a in actuators])

@@ -1,0 +1,24 @@
+"""The one way this package compiles a kernel."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
+_FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+
+# Numba's cache notices a change only in a kernel's own file, not in the kernels that it calls.
+# Naming each kernel after all of them keeps an upgrade from running stale machine code.
+_SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+_VERSION = zlib.crc32(b"".join(source for source in _SOURCES if b"@kernel" in source))
+
+
+def kernel(function: Function) -> Function:
+    function.__qualname__ += f"_{_VERSION:x}"
+    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    return cast(Function, compiler(function))

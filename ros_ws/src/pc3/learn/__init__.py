@@ -1,0 +1,1 @@
+"""From pixels and actions to a bundle. The only package that imports torch."""

@@ -1,0 +1,48 @@
+"""Judging a latent without labels. The training losses look healthy even when it is useless."""
+
+import torch
+from torch import Tensor
+
+from pc3.learn.dataset import Dataset
+from pc3.learn.dynamics import Dynamics
+from pc3.learn.encoder import Pixels
+from pc3.learn.fit import REFIT_WINDOW
+
+FOLD_FRAMES = 2000
+UNLIKE = 0.5  # cosine similarity below which two foregrounds show different poses
+
+
+@torch.no_grad()
+def prediction_error(dynamics: Dynamics, codes: Tensor, data: Dataset) -> float:
+    """How imprecise the latent is: the median error after a held-out window's last step.
+
+    Relative to the error of predicting no motion, so a still or shrunken code does not pass.
+    """
+    index = data.windows(min(REFIT_WINDOW, int(data.lengths.max())), held_out=True)
+    truth, actions = codes[index], data.actions[index]
+    guess = dynamics.predict(dynamics.first_state(truth, actions), actions[:, 1:-1])
+    error, motion = ((x - truth[:, -1]).norm(dim=-1).median() for x in (guess[:, -1], truth[:, 1]))
+    return float(error / motion)
+
+
+def fold(codes: Tensor, data: Dataset) -> float:
+    """How folded the latent is: the share of frames that look unlike their nearest code's frame.
+
+    One frame a clip, so that neighbours in time cannot stand in for neighbours in the latent.
+    """
+    index = torch.from_numpy(data.lengths.cumsum() - 1)[:FOLD_FRAMES]
+    distances = torch.cdist(codes[index], codes[index]).fill_diagonal_(torch.inf)
+    neighbours = index[distances.argmin(1)]
+    pairs = zip(index.split(20), neighbours.split(20), strict=True)
+    alike = torch.cat([_similarity(data.select(a), data.select(b)) for a, b in pairs])
+    return float((alike < UNLIKE).float().mean())
+
+
+def _similarity(a: Pixels, b: Pixels) -> Tensor:
+    """Cosine similarity of two sets of foregrounds, each blurred over 2% of the view."""
+
+    def overlap(p: Pixels, q: Pixels) -> Tensor:
+        near = torch.exp(-(torch.cdist(p.places, q.places) / 0.1).square().clamp(max=30))
+        return (p.strength @ near @ q.strength.mT).flatten()
+
+    return overlap(a, b) / (overlap(a, a) * overlap(b, b) + 1e-9).sqrt()

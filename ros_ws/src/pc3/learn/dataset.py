@@ -1,0 +1,47 @@
+"""The clips as training reads them: foreground pixels, actions, and a held-out tenth."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pc3.learn.clips import read_shards, windows
+from pc3.learn.encoder import Encoder, Foreground, Pixels
+
+BACKGROUND_FRAMES = 500
+MAX_PIXELS = 512
+
+
+class Dataset:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        shards = len(list(folder.glob("[0-9]*.npz")))
+        sample = torch.cat([
+            torch.tensor(shard.frames[:: max(1, len(shard.frames) * shards // BACKGROUND_FRAMES)])
+            for shard in read_shards(folder)
+        ])  # fmt: skip
+        self.foreground = Foreground(sample)
+        count = min(int(self.foreground(sample).strength.count_nonzero(-1).max()), MAX_PIXELS)
+        pixels, actions, lengths = [], [], []
+        for shard in read_shards(folder):
+            for frames in torch.from_numpy(shard.frames).split(50):
+                pixels.append(self.foreground.strongest(frames, count))
+            actions.append(shard.actions)
+            lengths.append(shard.lengths)
+        self.pixels = Pixels(*map(torch.cat, zip(*pixels, strict=True)))
+        self.actions = torch.from_numpy(np.concatenate(actions))
+        self.lengths = np.concatenate(lengths)
+
+    def windows(self, size: int, held_out: bool = False) -> Tensor:
+        """Frame indices (windows, size). Whole clips are held out, so none leaks."""
+        chosen = (np.arange(len(self.lengths)) % 10 == 0) == held_out
+        return torch.from_numpy(windows(self.lengths, size, chosen))
+
+    def select(self, index: Tensor) -> Pixels:
+        return Pixels(*(field[index] for field in self.pixels))
+
+    @torch.no_grad()
+    def codes(self, encoder: Encoder) -> Tensor:
+        chunks = torch.arange(len(self.actions)).split(500)
+        return torch.cat([encoder.locate(self.select(index)).code for index in chunks])

@@ -1,0 +1,101 @@
+"""The encoder: split the foreground into parts, and map the parts' centroids to a code.
+
+The split sees only a pixel and isotropic blurs round it, so it cannot tell which way a part
+points. Each centroid is then a fixed point on a rigid body, known to a fraction of a pixel, and
+two poses cannot share a code by accident, as they do under a generic CNN or MLP.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+BLURS = (1.0, 2.0, 4.0)  # standard deviations, in input pixels
+HIDDEN = 16
+
+
+class Pixels(NamedTuple):
+    """Some or all of each frame's pixels."""
+
+    strength: Tensor  # (..., 1, p): how far from the background; 0 within the noise
+    features: Tensor  # (..., 9, p)
+    places: Tensor  # (..., p, 2), or (p, 2) where every frame lists the same pixels
+
+
+class Foreground(nn.Module):
+    """Compares frames with a fixed background. Nothing here is trained."""
+
+    background: Tensor
+    threshold: Tensor
+    blur_rows: Tensor
+    blur_columns: Tensor
+    places: Tensor
+
+    def __init__(self, frames: Tensor) -> None:
+        """Take the background and the noise level from a sample of uint8 frames (n, h, w, 3)."""
+        super().__init__()
+        _, height, width, _ = frames.shape
+        colours = frames.permute(0, 3, 1, 2) / 255
+        background = colours.median(0).values
+        noise = (colours - background).abs().sum(1).median()
+        rows, columns = torch.arange(height).float(), torch.arange(width).float()
+        grid = torch.cartesian_prod(rows - rows.mean(), columns - columns.mean())
+        self.register_buffer("background", background)
+        self.register_buffer("threshold", 0.04 + 4 * noise)
+        self.register_buffer("blur_rows", _blurs(rows))
+        self.register_buffer("blur_columns", _blurs(columns))
+        self.register_buffer("places", 4 * grid / max(height, width))
+
+    def forward(self, frames: Tensor) -> Pixels:
+        colours = frames.permute(0, 3, 1, 2).float() / 255
+        change = colours - self.background
+        strength = torch.relu(change.abs().sum(1, keepdim=True) - self.threshold)
+        blurred = self.blur_rows @ strength @ self.blur_columns
+        features = torch.cat([change, colours, blurred], 1)
+        return Pixels(strength.flatten(2), features.flatten(2), self.places)
+
+    def strongest(self, frames: Tensor, count: int) -> Pixels:
+        """Only `count` pixels a frame. The background has no weight, so training can skip it."""
+        strength, features, places = self(frames)
+        strength, index = strength.topk(count)
+        features = features.gather(2, index.expand(-1, features.shape[1], -1))
+        return Pixels(strength, features, places[index[:, 0]])
+
+
+class Parts(NamedTuple):
+    code: Tensor  # (..., code_size)
+    centroids: Tensor  # (..., parts, 2)
+    masses: Tensor  # (..., parts, 1)
+
+
+class Encoder(nn.Module):
+    def __init__(self, foreground: Foreground, parts: int, code_size: int) -> None:
+        super().__init__()
+        self.foreground = foreground
+        self.hidden = nn.Linear(6 + len(BLURS), HIDDEN)
+        self.split = nn.Linear(HIDDEN, parts)
+        self.project = nn.Linear(2 * parts, code_size)
+        nn.init.normal_(self.hidden.weight, std=2)
+        nn.init.normal_(self.split.weight, std=0.3)
+        nn.init.orthogonal_(self.project.weight, gain=2)
+
+    def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """The code and the amount of foreground, from uint8 frames (n, h, w, 3)."""
+        pixels = self.foreground(frames)
+        return self.locate(pixels).code, pixels.strength.sum(-1)
+
+    def locate(self, pixels: Pixels) -> Parts:
+        hidden = torch.relu(self.hidden.weight @ pixels.features + self.hidden.bias[:, None])
+        share = torch.sigmoid(self.split.weight @ hidden + self.split.bias[:, None])
+        weights = share * pixels.strength
+        masses = weights.sum(-1, keepdim=True)
+        centroids = weights @ pixels.places / (masses + 1e-3)
+        return Parts(self.project(centroids.flatten(-2)), centroids, masses)
+
+
+def _blurs(positions: Tensor) -> Tensor:
+    """One symmetric Gaussian blur matrix per scale: (scales, n, n)."""
+    sigma = torch.tensor(BLURS)[:, None, None]
+    distance = (positions[:, None] - positions).abs() / sigma
+    # Cut off, because the tails are denormal numbers, which are very slow to multiply.
+    return torch.exp(-0.5 * distance**2) * (distance < 4) / (2.5 * sigma) * sigma**0.5

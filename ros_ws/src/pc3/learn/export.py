@@ -1,0 +1,90 @@
+"""torch -> ONNX, and the check that the result computes the same."""
+
+import logging
+import warnings
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from pc3.arrays import Floats
+from pc3.errors import Pc3Error
+from pc3.learn.dynamics import Dynamics
+from pc3.learn.encoder import Encoder
+from pc3.manifest import View
+from pc3.onnx_graph import IR_VERSION, OPSET
+from pc3.plan.compiled_dynamics import CompiledDynamics
+from pc3.plan.mlp import Mlp
+from pc3.plan.onnx_dynamics import OnnxDynamics
+from pc3.vision.encoder import Encoder as ExportedEncoder
+
+TOLERANCE = 1e-3  # in the code's standard deviations
+
+
+def export_encoder(encoder: Encoder, view: View) -> onnx.ModelProto:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it misses torchvision
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        program = torch.onnx.export(
+            encoder.eval(),
+            (torch.zeros(view.input_shape, dtype=torch.uint8),),
+            input_names=["frames"],
+            output_names=["code", "foreground"],
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")  # stack traces, with the training machine's paths
+    graph.ClearField("value_info")
+    model.ir_version = IR_VERSION
+    return model
+
+
+@torch.no_grad()
+def export_dynamics(dynamics: Dynamics) -> onnx.ModelProto:
+    """The integrator is linear, so it folds into the skip matrix and the last layer."""
+    c = dynamics.code_size
+    m = dynamics.first.in_features // 2 - c
+    n = 2 * c + m
+    linear = dynamics.integrate(*torch.eye(n + m + c).split([n, m, c], 1))
+    skip, spread = linear.split([n + m, c])
+    layers: list[nn.Linear] = [dynamics.first, dynamics.second]
+    weights = [*(layer.weight.T for layer in layers), dynamics.last.weight.T @ spread]
+    biases = [*(layer.bias for layer in layers), dynamics.last.bias @ spread]
+    mlp = Mlp(tuple(map(_array, weights)), tuple(map(_array, biases)), _array(skip))
+    return mlp.to_onnx({"state": n, "action": m, "task_code": 0}, "next_state", n + m)
+
+
+def check_encoder(encoder: Encoder, model: onnx.ModelProto, view: View, frames: Tensor) -> float:
+    exported = ExportedEncoder(model, view)
+    codes = np.array([exported(frame[None].numpy())[0] for frame in frames])
+    return _compare("encoder", codes, encoder(frames)[0])
+
+
+def check_dynamics(
+    dynamics: Dynamics, model: onnx.ModelProto, states: Tensor, actions: Tensor
+) -> float:
+    """Next states and Jacobians, on both back ends."""
+    jacobians = torch.vmap(torch.func.jacrev(dynamics, (0, 1)))(states, actions)
+    arrays, no_code = (_array(states), _array(actions)), np.zeros(0)
+    errors = []
+    for backend in OnnxDynamics(model, no_code), CompiledDynamics(Mlp.from_onnx(model), no_code):
+        errors += [
+            _compare("dynamics", backend.step(*arrays), dynamics(states, actions)),
+            _compare("Jacobian", backend.linearise(*arrays), torch.cat(jacobians, -1).mT),
+        ]
+    return max(errors)
+
+
+def _compare(what: str, exported: Floats, original: Tensor) -> float:
+    error = float(np.abs(exported - _array(original)).max())
+    if not error <= TOLERANCE:
+        raise Pc3Error(f"the exported {what} differs from torch's by {error:.2g}")
+    return error
+
+
+def _array(tensor: Tensor) -> Floats:
+    return np.ascontiguousarray(tensor.detach().numpy())

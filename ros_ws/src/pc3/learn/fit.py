@@ -1,0 +1,76 @@
+"""The two training stages: encoder and dynamics together, then the dynamics alone."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from pc3.learn import losses
+from pc3.learn.dataset import Dataset
+from pc3.learn.dynamics import Dynamics
+from pc3.learn.encoder import Encoder
+from pc3.learn.optimise import optimise
+
+LATENT_NOISE = 0.02
+CURVATURE_STEP = 0.1
+CURVATURE_WEIGHT = 7.0
+WHITENING_WEIGHT = 3.0
+JOINT_WINDOW = 6  # frames: two make the first state, and the rest are predicted
+REFIT_WINDOW = 10
+OUTLIER = 0.02  # code error past which the refit stops caring, as when a cart hits its stop
+
+
+def fit_jointly(
+    encoder: Encoder, dynamics: Dynamics, data: Dataset, steps: int, seed: int, folder: Path
+) -> dict[str, list[float]]:
+    """PC3 on predictions one to four steps ahead; one step is too easy at camera rates."""
+    windows = data.windows(JOINT_WINDOW)
+    spread = nn.Linear(dynamics.first.in_features, (JOINT_WINDOW - 2) * dynamics.code_size)
+    nn.init.zeros_(spread.weight)
+    nn.init.constant_(spread.bias, -1.5)
+
+    def terms(generator: torch.Generator) -> dict[str, Tensor]:
+        index = windows[torch.randint(len(windows), (96,), generator=generator)]
+        pixels, actions = data.select(index), data.actions[index]
+        codes, _, masses = encoder.locate(pixels)
+        state = dynamics.first_state(codes, actions)
+        predictions = dynamics.predict(state, actions[:, 1:-1])
+        log_std = spread(torch.cat([state, actions[:, 1]], -1)).view_as(predictions)
+        targets = codes[:, 2:] + LATENT_NOISE * torch.randn(predictions.shape, generator=generator)
+        by_step = [x.transpose(0, 1) for x in (targets, predictions, log_std)]
+        return {
+            "cpc": losses.cpc(*by_step),
+            "consistency": losses.consistency(*by_step),
+            "curvature": _curvature(dynamics, state.detach(), actions[:, 1], generator),
+            "whitening": WHITENING_WEIGHT * losses.whitening(codes.flatten(0, 1)),
+            "emptiness": losses.emptiness(masses, pixels.strength.sum(-1)),
+        }
+
+    model = nn.ModuleList([encoder, dynamics, spread])
+    return optimise(model, terms, steps, 1e-2, seed, folder / "encoder.pt")
+
+
+def refit_dynamics(
+    dynamics: Dynamics, codes: Tensor, data: Dataset, steps: int, seed: int, folder: Path
+) -> dict[str, list[float]]:
+    """Multi-step prediction on frozen codes, which is cheap enough to do precisely."""
+    windows = data.windows(min(REFIT_WINDOW, int(data.lengths.max())))
+
+    def terms(generator: torch.Generator) -> dict[str, Tensor]:
+        index = windows[torch.randint(len(windows), (128,), generator=generator)]
+        truth, actions = codes[index], data.actions[index]
+        state = dynamics.first_state(truth, actions)
+        error = dynamics.predict(state, actions[:, 1:-1]) - truth[:, 2:]
+        return {
+            "prediction": torch.log1p(error.square().sum(-1) / OUTLIER**2).mean(),
+            "curvature": _curvature(dynamics, state, actions[:, 1], generator),
+        }
+
+    return optimise(dynamics, terms, steps, 5e-3, seed, folder / "dynamics.pt")
+
+
+def _curvature(
+    dynamics: Dynamics, state: Tensor, action: Tensor, generator: torch.Generator
+) -> Tensor:
+    steps = [CURVATURE_STEP * torch.randn(x.shape, generator=generator) for x in (state, action)]
+    return CURVATURE_WEIGHT * losses.curvature(dynamics, state, action, *steps)

@@ -1,0 +1,49 @@
+"""One Adam loop for every stage, which picks up exactly where an interrupt left it."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from pc3.files import atomic
+from pc3.progress import track
+
+CHECKPOINTS = 40
+
+Losses = Callable[[torch.Generator], dict[str, Tensor]]
+
+
+def optimise(
+    model: nn.Module, losses: Losses, steps: int, rate: float, seed: int, checkpoint: Path
+) -> dict[str, list[float]]:
+    """Minimise the sum of `losses`; returns each one's mean between checkpoints."""
+    adam = torch.optim.Adam(model.parameters(), rate, betas=(0.9, 0.99), fused=True)
+    generator = torch.Generator().manual_seed(seed)
+    done = 0
+    curves: dict[str, list[float]] = {}
+    if checkpoint.exists():
+        weights, moments, randomness, done, curves = torch.load(checkpoint, weights_only=True)
+        model.load_state_dict(weights)
+        adam.load_state_dict(moments)
+        generator.set_state(randomness)
+    recent = []
+    for step in track(range(done, steps), checkpoint.stem, steps, done):
+        warm_up = min(1, (step + 1) / 30)
+        adam.param_groups[0]["lr"] = rate * warm_up * (1 + math.cos(math.pi * step / steps)) / 2
+        terms = losses(generator)
+        values = torch.stack(list(terms.values()))
+        adam.zero_grad()
+        torch.autograd.backward(values.sum())
+        nn.utils.clip_grad_norm_(model.parameters(), 10)
+        adam.step()
+        recent.append(values.detach())
+        if len(recent) >= steps / CHECKPOINTS or step + 1 == steps:
+            for name, mean in zip(terms, torch.stack(recent).mean(0).tolist(), strict=True):
+                curves.setdefault(f"{checkpoint.stem}/{name}", []).append(round(mean, 5))
+            recent.clear()
+            saved = model.state_dict(), adam.state_dict(), generator.get_state(), step + 1, curves
+            with atomic(checkpoint) as scratch:
+                torch.save(saved, scratch)
+    return curves

@@ -1,0 +1,142 @@
+"""The contents of a bundle's manifest.json. docs/bundle.md describes each field."""
+
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+
+from pc3.schema import Schema
+
+FORMAT = 1
+MAX_SIDE = 4096  # pixels
+
+
+class Limits(Schema):
+    low: float
+    high: float
+    unit: str = ""
+
+    @model_validator(mode="after")
+    def _check_zero_is_allowed(self) -> Self:
+        if not self.low <= 0 <= self.high or self.low == self.high:
+            raise ValueError(f"[{self.low}, {self.high}] must be a range that includes 0")
+        return self
+
+
+class Actuator(Limits):
+    name: str
+
+
+class View(Schema):
+    """How a camera frame becomes the encoder's input."""
+
+    width: int = Field(ge=1, le=MAX_SIDE)
+    height: int = Field(ge=1, le=MAX_SIDE)
+    crop: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]  # x, y, w, h
+    shrink: int = Field(ge=1)
+    frames: int = Field(1, ge=1, le=16)  # how many the encoder takes at once, oldest first
+
+    @model_validator(mode="after")
+    def _check_crop(self) -> Self:
+        x, y, w, h = self.crop
+        if x + w > self.width or y + h > self.height or min(w, h) < self.shrink:
+            raise ValueError(f"crop {self.crop} does not fit a {self.width}x{self.height} frame")
+        return self
+
+    @property
+    def input_shape(self) -> tuple[int, int, int, int]:
+        return self.frames, self.crop[3] // self.shrink, self.crop[2] // self.shrink, 3
+
+
+class Latent(Schema):
+    """The state's layout, and how the Estimator weighs a frame against its prediction."""
+
+    code_size: int = Field(ge=1, le=64)
+    velocity_scale: PositiveFloat
+    code_gain: float = Field(0.7, gt=0, le=1)
+    velocity_gain: float = Field(0.4, gt=0, le=1)
+    max_jump: PositiveFloat  # a code further than this from its prediction is unexplained
+    foreground: tuple[NonNegativeFloat, PositiveFloat]  # so is a frame with more or less than this
+
+
+class Weights(Schema):
+    """The stage cost's weights."""
+
+    code: PositiveFloat = 1
+    velocity: NonNegativeFloat = 0.1
+    action: PositiveFloat = 0.3
+    wall: NonNegativeFloat = 100
+
+
+class Walls(Schema):
+    """The planner pays for `normals @ code` above `offsets`: for leaving what training saw."""
+
+    normals: list[list[float]] = Field([], max_length=256)
+    offsets: list[float] = []
+
+
+class Search(Schema):
+    """How hard the planner works on each frame."""
+
+    horizon: int = Field(20, ge=2, le=1000)
+    starts: int = Field(2, ge=1, le=1024)
+    iterations: int = Field(2, ge=1, le=1000)
+
+
+class Recipe(Schema):
+    """Everything that `pc3 train` can be told."""
+
+    parts: int = Field(2, ge=1, le=16)
+    code_size: int = Field(3, ge=1, le=32)
+    clips: int = Field(2400, ge=100, le=50_000)
+    clip_frames: int = Field(10, ge=6, le=100)
+    encoder_steps: int = Field(2000, ge=1, le=1_000_000)
+    dynamics_steps: int = Field(8000, ge=1, le=1_000_000)
+    width: int = Field(64, ge=4, le=512)
+    attempts: int = Field(3, ge=1, le=100)
+    max_prediction_error: PositiveFloat = 0.1
+    max_fold: PositiveFloat = 0.02
+    weights: Weights = Weights()
+    search: Search = Search()
+
+    @model_validator(mode="after")
+    def _check_code_size(self) -> Self:
+        if self.code_size > 2 * self.parts:
+            raise ValueError(f"code_size is at most 2 a part: {2 * self.parts}")
+        return self
+
+
+class Provenance(Schema):
+    """What made the bundle. Running needs none of it."""
+
+    command: str
+    seed: int
+    version: str
+    recipe: Recipe
+    checks: dict[str, float]
+    losses: dict[str, list[float]]
+
+
+class Manifest(Schema):
+    format: Literal[1]
+    rig: str
+    period: float = Field(ge=0.001, le=1)
+    actuators: list[Actuator] = Field(min_length=1, max_length=16)
+    view: View
+    latent: Latent
+    task_code: list[float] = []
+    weights: Weights
+    walls: Walls
+    search: Search
+    files: dict[str, str] = {}  # name -> SHA-256; optional graphs are listed like the others
+    provenance: Provenance
+
+    @model_validator(mode="after")
+    def _check_walls(self) -> Self:
+        lengths = [len(normal) for normal in self.walls.normals]
+        if lengths != [self.latent.code_size] * len(self.walls.offsets):
+            raise ValueError("each wall needs one offset and a normal as long as the code")
+        return self
+
+    @property
+    def state_size(self) -> int:
+        return 2 * self.latent.code_size + len(self.actuators)

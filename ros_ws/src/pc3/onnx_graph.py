@@ -1,0 +1,57 @@
+"""Writing ONNX graphs as expressions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+OPSET = 18
+IR_VERSION = 9  # both old enough for the ONNX Runtime that robot boards ship with
+
+
+class GraphBuilder:
+    """Each method returns the name of the float32 value that it adds."""
+
+    def __init__(self) -> None:
+        self.graph = onnx.GraphProto(name="pc3")
+
+    def input(self, name: str, shape: Sequence[int | str]) -> str:
+        self.graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        return name
+
+    def constant(self, value: Any, name: str = "") -> str:
+        name = name or f"constant:{len(self.graph.initializer)}"
+        self.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{kind}:{len(self.graph.node)}"
+        self.graph.node.append(helper.make_node(kind, inputs, [name], **attributes))
+        return name
+
+    def inline(self, graph: onnx.GraphProto, inputs: dict[str, str], output: str) -> str:
+        """Copy the nodes that `graph` needs for `output`. Its initializers keep their names."""
+        needed, nodes = {output}, []
+        for node in reversed(graph.node):
+            if needed.intersection(node.output):
+                needed.update(node.input)
+                nodes.append(node)
+        missing = needed - {tensor.name for tensor in self.graph.initializer}
+        self.graph.initializer.extend(t for t in graph.initializer if t.name in missing)
+        names = dict(inputs)
+        for node in reversed(nodes):
+            copy = self.graph.node.add(op_type=node.op_type, attribute=node.attribute)
+            names.update({name: f"{name}@{len(self.graph.node)}" for name in node.output})
+            copy.input.extend(names.get(name, name) for name in node.input)
+            copy.output.extend(names[name] for name in node.output)
+        return names[output]
+
+    def output(self, name: str, value: str, shape: Sequence[int | str]) -> None:
+        self.graph.node.append(helper.make_node("Identity", [value], [name]))
+        self.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+
+    def model(self, opset: int = OPSET) -> onnx.ModelProto:
+        opsets = [helper.make_opsetid("", opset)]
+        return helper.make_model(self.graph, opset_imports=opsets, ir_version=IR_VERSION)

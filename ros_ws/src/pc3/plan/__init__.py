@@ -1,0 +1,1 @@
+"""Box-limited iLQR on learned dynamics."""

@@ -1,0 +1,33 @@
+"""What training, evaluation and the simulator node need from a simulated machine."""
+
+from typing import Literal, NamedTuple, Protocol
+
+from pc3.arrays import Floats, Image
+from pc3.manifest import Actuator
+
+
+class Truth(NamedTuple):
+    """What the simulator knows and the controller must not: for scoring only."""
+
+    in_goal: bool
+    hit_stop: bool  # at any time since the reset
+
+
+class Plant(Protocol):
+    name: str
+    period: float  # seconds between frames
+    frame_size: tuple[int, int]  # width, height
+    actuators: list[Actuator]
+
+    def reset(self, seed: int, to: Literal["start", "explore", "goal"] = "start") -> None:
+        """Draw a state from the named set. The seed also fixes the sensor noise."""
+
+    def advance(self, action: Floats, seconds: float) -> None:
+        """Hold `action`, in the actuators' units and clipped to their limits."""
+
+    def render(self) -> Image:
+        """The camera's view now: (height, width, 3) RGB."""
+
+    def truth(self) -> Truth: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,114 @@
+"""The rig file: everything about a simulated rig that its MJCF does not say."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+
+from pc3.errors import InputError
+from pc3.files import shipped
+from pc3.manifest import MAX_SIDE, Limits, Manifest, Recipe
+from pc3.schema import Schema
+
+MAX_BYTES = 100_000
+
+
+def _ordered(interval: tuple[float, float]) -> tuple[float, float]:
+    if interval[0] > interval[1]:
+        raise ValueError(f"{list(interval)} must be [low, high]")
+    return interval
+
+
+Interval = Annotated[tuple[float, float], AfterValidator(_ordered)]
+
+
+class Camera(Schema):
+    name: str
+    width: int = Field(320, ge=16, le=MAX_SIDE)
+    height: int = Field(240, ge=16, le=MAX_SIDE)
+    noise: float = Field(0, ge=0, le=64)  # standard deviation, in grey levels of 255
+
+
+class JointRange(Schema):
+    position: Interval = (0, 0)
+    velocity: Interval = (0, 0)
+
+
+class Region(Schema):
+    share: PositiveFloat = 1
+    joints: dict[str, JointRange]
+
+
+class Success(Schema):
+    """Within `tolerance` of the goal from `after` to `until` seconds, and no joint limit hit."""
+
+    tolerance: dict[str, PositiveFloat] = Field(min_length=1)
+    after: float = Field(ge=0)
+    until: float = Field(le=86_400)
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.after >= self.until:
+            raise ValueError(f"after ({self.after}) must be less than until ({self.until})")
+        return self
+
+
+class Rig(Schema):
+    model: Path
+    rate: float = Field(ge=1, le=1000)
+    camera: Camera
+    actuators: dict[str, Limits] = Field(min_length=1, max_length=16)
+    start: dict[str, JointRange]
+    goal: dict[str, float]
+    success: Success
+    explore: list[Region] = Field(min_length=1)
+    recipe: Recipe = Recipe()
+
+    @property
+    def name(self) -> str:
+        return self.model.stem
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        """Refuse a repeated key: PyYAML would silently keep the last, which may be a limit."""
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def load_rig(task: str) -> Rig:
+    """Read a shipped rig by name, or a rig file by path."""
+    known = {path.stem: path for path in sorted(shipped("sim").glob("*.yaml"))}
+    path = known.get(task, Path(task).expanduser())
+    if not path.is_file():
+        raise InputError(f"unknown rig {task!r}: give {', '.join(known)} or a rig file's path")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: a rig file is at most {MAX_BYTES} bytes")
+    try:
+        data = yaml.load(path.read_bytes(), _Loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    rig = Rig.parse(data, path)
+    return rig.model_copy(update={"model": path.resolve().parent / rig.model})
+
+
+def check_model_fits(rig: Rig, manifest: Manifest) -> None:
+    """Refuse a model whose camera, rate or actuators are not this rig's."""
+    view, camera = manifest.view, rig.camera
+    for what, model_has, rig_has in [
+        ("frame size", f"{view.width}x{view.height}", f"{camera.width}x{camera.height}"),
+        ("rate", f"{1 / manifest.period:g} Hz", f"{rig.rate:g} Hz"),
+        (
+            "actuators",
+            ", ".join(f"{a.name} ({a.unit})" for a in manifest.actuators),
+            ", ".join(f"{name} ({a.unit})" for name, a in rig.actuators.items()),
+        ),
+    ]:
+        if model_has != rig_has:
+            raise InputError(f"the model has {what} {model_has}, but {rig.name} has {rig_has}")

@@ -1,0 +1,1 @@
+"""The `pc3` command, one module per subcommand."""

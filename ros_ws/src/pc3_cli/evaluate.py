@@ -1,0 +1,52 @@
+"""`pc3 eval`."""
+
+from functools import partial
+from json import dumps
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from pc3_cli.options import BackendOption, DeviceOption, Jobs, Json, Model, Seed, job_count
+
+
+def evaluate(
+    task: str,
+    /,
+    *,
+    model: Model = None,
+    episodes: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100_000))] = 10,
+    seed: Seed = 0,
+    device: DeviceOption = "auto",
+    backend: BackendOption = "auto",
+    jobs: Jobs = None,
+    json: Json = False,
+) -> None:
+    """Score a model on seeded episodes in lock-step, with no ROS.
+
+    Args:
+        task: A shipped rig's name, or a rig file.
+        episodes: How many to run.
+        seed: The first episode's; the rest count up from it.
+    """
+    from pc3.plants.rig import load_rig
+
+    rig = load_rig(task)
+
+    from pc3 import Controller
+    from pc3.analysis.evaluate import evaluate as run_episodes
+    from pc3.analysis.score import describe, summarise
+    from pc3.bundle import Bundle
+
+    bundle = Bundle.load(rig.name if model is None else model)
+    make = partial(Controller, device=device, backend=backend)
+    outcomes = run_episodes(rig, bundle, range(seed, seed + episodes), make, job_count(jobs))
+    summary = summarise(outcomes)
+    if json:
+        print(dumps({"task": rig.name, **summary}))
+        return
+    for outcome in outcomes:
+        print(f"seed {outcome.seed}: {describe(outcome)}")
+    print(
+        f"{rig.name}: {sum(outcome.success for outcome in outcomes)} of {episodes} succeeded, "
+        f"{summary['percent_in_goal']:.1f}% of the time in the goal"
+    )

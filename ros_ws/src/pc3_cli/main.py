@@ -1,0 +1,40 @@
+"""The entry point. Commands import their libraries when they run, so that help is quick."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError, Parameter
+
+from pc3.errors import Pc3Error, explain_missing_extra
+from pc3_cli import evaluate, run, train
+
+app = App(
+    name="pc3",
+    help="Control a machine from a camera.",
+    version=lambda: version("pc3_ros"),
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+app.command(run.run)
+app.command(evaluate.evaluate, name="eval")
+app.command(train.train)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 the run or a check failed, 2 bad input."""
+    # The matrices are small, so one thread a process is fastest. It also makes results repeatable.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+    logging.basicConfig(format="pc3: %(message)s")
+    try:
+        with explain_missing_extra():
+            return int(app(arguments, exit_on_error=False, print_error=False) or 0)
+    except (CycloptsError, Pc3Error, OSError) as error:
+        print("pc3:", *str(error).split(), file=sys.stderr)
+        return error.exit_status if isinstance(error, Pc3Error) else 2
+    except KeyboardInterrupt:
+        print("pc3: interrupted", file=sys.stderr)
+        return 130

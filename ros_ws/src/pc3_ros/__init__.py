@@ -1,0 +1,1 @@
+"""Thin rclpy nodes round the `pc3` library."""
