@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 
-def shipped(kind: Literal["models", "sim", "launch"]) -> Path:
-    """The installed copy of one of the repository's top-level data folders."""
+def shipped(kind: Literal["models", "sim", "config"]) -> Path:
+    """The installed copy of one of the repository's data folders."""
     return Path(str(files(f"pc3_{kind}")))
 
 

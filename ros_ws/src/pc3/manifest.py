@@ -52,8 +52,8 @@ class Latent(Schema):
 
     code_size: int = Field(ge=1, le=64)
     velocity_scale: PositiveFloat
-    code_gain: float = Field(0.7, gt=0, le=1)
-    velocity_gain: float = Field(0.4, gt=0, le=1)
+    code_gain: float = Field(0.5, gt=0, le=1)
+    velocity_gain: float = Field(0.25, gt=0, le=1)
     max_jump: PositiveFloat  # a code further than this from its prediction is unexplained
     foreground: tuple[NonNegativeFloat, PositiveFloat]  # so is a frame with more or less than this
 

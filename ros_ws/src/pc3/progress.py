@@ -1,15 +1,18 @@
 """Progress bars on stderr, so that stdout stays free for results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-import rich.progress
 from rich.console import Console
+from rich.progress import Progress
 
 T = TypeVar("T")
 
 
-def track(items: Iterable[T], label: str, total: int, done: int = 0) -> Iterable[T]:
+def track(items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
     """Iterate under a bar that starts at `done` of `total`."""
-    console = Console(stderr=True)
-    return rich.progress.track(items, f"{label:<11}", total, completed=done, console=console)
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
+        task = progress.add_task(f"{label:<9}", total=total, completed=done)
+        for item in items:
+            yield item
+            progress.advance(task)

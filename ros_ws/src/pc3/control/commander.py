@@ -12,6 +12,7 @@ from pc3.manifest import Manifest
 STALE = 4.5  # control periods: three lost frames in a row are ridden out, and four are not
 
 DISARMED = "disarmed"
+STOPPED = "stopped: "  # and then the fault that disarmed it
 NO_FRAMES = "no fresh frames"
 NO_PLAN = "no fresh plan"
 UNEXPLAINED = "the model cannot explain the frames"
@@ -21,7 +22,7 @@ NOT_FINITE = "non-finite input"
 class Commander:
     """Starts disarmed. A fault zeroes the command and disarms.
 
-    With `rearm`, for simulations, it stays armed and resumes once the fault has gone.
+    With `rearm`, for a caller that does its own arming, it stays armed and resumes once the fault has gone.
     `now` is the caller's monotonic clock in nanoseconds, which need not be the camera's.
     """
 
@@ -32,7 +33,7 @@ class Commander:
         self._reach = reach(manifest.actuators)
         self._gain_shape = (len(manifest.actuators), manifest.state_size)
         self.armed = False
-        self.last_stop = ""  # why it last disarmed
+        self.why_disarmed = DISARMED
         self.reset()
 
     def reset(self) -> None:
@@ -49,12 +50,19 @@ class Commander:
         return "" if self.armed else fault
 
     def disarm(self, stamp: int, reason: str = DISARMED) -> Command:
-        self.armed, self.last_stop = False, reason
+        self.armed, self.why_disarmed = False, reason
         return Command(stamp, np.zeros_like(self._reach), None, None, reason)
 
     def fault(self, now: int) -> str:
         """What is wrong with the input, or an empty string."""
-        return self._fault if 0 <= now - self._arrived <= self._timeout else NO_FRAMES
+        return NO_FRAMES if self.is_stale(now) else self._fault
+
+    def is_stale(self, now: int) -> bool:
+        """Ask at least twice a period, and send `time_out` while it is true."""
+        return not 0 <= now - self._arrived <= self._timeout
+
+    def time_out(self, stamp: int) -> Command:
+        return self._zero(stamp, NO_FRAMES)
 
     def accept(self, plan: Plan) -> None:
         """Keep a plan. One made for another model is ignored, and so ends as `NO_PLAN`."""
@@ -63,7 +71,8 @@ class Commander:
 
     def command(self, latent: Latent, now: int) -> Command:
         """The newest policy that covers this latent, evaluated at it."""
-        self.watch(now, latent.stamp)
+        if self.is_stale(now):
+            self.time_out(latent.stamp)
         self._arrived = now
         if latent.explained:
             self._explained = latent.stamp
@@ -82,15 +91,9 @@ class Commander:
         self._fault = ""
         self.late_plans += plan.step_at(latent.stamp) != 0
         if not self.armed:
-            return Command(latent.stamp, np.zeros_like(self._reach), latent.stamp, None, DISARMED)
+            return self.disarm(latent.stamp, self.why_disarmed)._replace(latent=latent.stamp)
         action = np.minimum(np.maximum(action * self._reach, self._low), self._high)
         return Command(latent.stamp, action, latent.stamp, plan.stamp, "")
-
-    def watch(self, now: int, stamp: int) -> Command | None:
-        """Call at least twice a period: a stop, stamped `stamp`, while latents are not arriving."""
-        if 0 <= now - self._arrived <= self._timeout:
-            return None
-        return self._zero(stamp, NO_FRAMES)
 
     def _stop(self, latent: Latent, fault: str) -> Command:
         return self._zero(latent.stamp, fault)._replace(latent=latent.stamp)
@@ -98,5 +101,5 @@ class Commander:
     def _zero(self, stamp: int, fault: str) -> Command:
         self._fault = fault
         if self.armed and not self._rearm:
-            return self.disarm(stamp, fault)
+            self.disarm(stamp, STOPPED + fault)
         return Command(stamp, np.zeros_like(self._reach), None, None, fault)

@@ -64,15 +64,16 @@ class Controller:
         if not math.isfinite(stamp):
             raise InputError(f"a stamp must be a finite number of seconds, not {stamp}")
         if applied is not None:
-            self.estimator.applied(self._command._replace(action=self._checked(applied)))
+            self.estimator.applied(self._command._replace(action=np.array(applied, float).ravel()))
         now = round(stamp * SECOND)
         latent = self.estimator.update(frame, now)
         if latent is None:
             # Stamps are the only clock here, so when they stand still, calls count as time.
             self._repeats = self._repeats + 1 if now <= self._newest else 0
             self._newest = max(self._newest, now)
-            waited = self._command.stamp + round(self._repeats * self.period * SECOND)
-            command = self.commander.watch(waited, self._command.stamp) or self._command
+            command = self._command
+            if self.commander.is_stale(self._newest + round(self._repeats * self.period * SECOND)):
+                command = self.commander.time_out(command.stamp)
         else:
             self._repeats, self._newest = 0, now
             if plan := self.planner.plan(latent):
@@ -82,9 +83,3 @@ class Controller:
             self.estimator.applied(command)
         self._command = command
         return command.action.copy()
-
-    def _checked(self, applied: Floats) -> Floats:
-        action, count = np.array(applied, float).reshape(-1), len(self.manifest.actuators)
-        if len(action) != count or not np.isfinite(action).all():
-            raise InputError(f"applied must be {count} finite number(s), not {action}")
-        return action

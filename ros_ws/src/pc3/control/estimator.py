@@ -1,5 +1,6 @@
 """Frames and applied commands -> latent states."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -8,6 +9,7 @@ from pc3.arrays import Floats, Image
 from pc3.bundle import Bundle
 from pc3.control.signals import SECOND, Command, Latent
 from pc3.control.state import assemble, reach, split
+from pc3.errors import InputError
 from pc3.plan.backends import open_predictor
 from pc3.vision.encoder import Encoder
 from pc3.vision.preprocess import preprocess
@@ -40,6 +42,9 @@ class Estimator:
 
     def applied(self, command: Command) -> None:
         """Note what the actuator was really told."""
+        if command.action.shape != self._reach.shape or not math.isfinite(command.action.sum()):
+            count = len(self._reach)
+            raise InputError(f"an applied action is {count} finite number(s), not {command.action}")
         self._commands.append(command)
 
     def update(self, frame: Image, stamp: int) -> Latent | None:

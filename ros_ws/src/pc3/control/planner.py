@@ -34,7 +34,6 @@ class Planner:
 
     def reset(self) -> None:
         self._plans: list[Plan] = []  # newest first, as far back as may still be in force
-        self._seed = 0
 
     def set_goal(self, picture: Image) -> None:
         """Aim for the pose in `picture`. For a new pose, this takes seconds."""
@@ -47,6 +46,8 @@ class Planner:
     ) -> Plan | None:
         """The best policy found, or None if the model diverges from this state."""
         problem, search = self.problem, self.search
+        if latent.state.shape != problem.cost.goal.shape:  # the kernels do not check bounds
+            raise InputError(f"a latent of size {len(latent.state)} is from another model")
         state = latent.state[None]
         start = latent.stamp + self._lag * self._period
         for stamp in range(latent.stamp, start, self._period):
@@ -54,8 +55,8 @@ class Planner:
             action = next((a for a in actions if a is not None), 0 * problem.cost.low)
             action = np.minimum(np.maximum(action, problem.cost.low), problem.cost.high)
             state = problem.dynamics.step(state, action[None])
-        self._seed += 1
-        guess, warm_start = self._guess(start)
+        seed = start // self._period % 2**32
+        guess, warm_start = self._guess(start, seed)
         starts = state.repeat(search.starts, 0)
         found, costs, iterations = solve(problem, starts, guess, search.iterations, out_of_time)
         best = costs.argmin()
@@ -71,17 +72,17 @@ class Planner:
             gains=found.gains[:, best],
             cost=float(costs[best]),
             warm_start=warm_start,
-            seed=self._seed,
+            seed=seed,
             iterations=iterations,
             backend=self.backend,
         )
         self._plans = [plan, *self._plans[: self._lag]]
         return plan
 
-    def _guess(self, start: int) -> tuple[Trajectories, int | None]:
+    def _guess(self, start: int, seed: int) -> tuple[Trajectories, int | None]:
         """The rest of the last plan, or no action without one; then random starts."""
         cost, horizon = self.problem.cost, self.search.horizon
-        actions = random_guess(np.random.default_rng(self._seed), cost, horizon, self.search.starts)
+        actions = random_guess(np.random.default_rng(seed), cost, horizon, self.search.starts)
         guess = open_loop(actions, len(cost.goal))
         if not self._plans or (shift := self._plans[0].step_at(start)) is None:
             guess.actions[:, 0] = 0

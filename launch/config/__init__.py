@@ -1,0 +1,1 @@
+"""Makes this folder the data package `pc3_config`."""

@@ -1,0 +1,41 @@
+"""A node's health, on /diagnostics."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+PERIOD = 0.5  # seconds
+
+
+class Health(NamedTuple):
+    level: bytes
+    message: str
+    values: dict[str, object]
+
+
+def steady_timer(node: Node, seconds: float, callback: Callable[[], None]) -> None:
+    """A timer that keeps going when the system's or a simulation's clock does not."""
+    node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def report_health(node: Node, health: Callable[[], Health]) -> None:
+    publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+
+    def publish() -> None:
+        level, message, values = health()
+        status = DiagnosticStatus(
+            level=level,
+            name=node.get_fully_qualified_name(),
+            message=message,
+            hardware_id="pc3",
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = node.get_clock().now().to_msg()
+        publisher.publish(report)
+
+    steady_timer(node, PERIOD, publish)

@@ -1,0 +1,50 @@
+"""The life of a node's process."""
+
+import gc
+import signal
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+
+import cv2
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from pc3.errors import Pc3Error
+
+
+class Finished(Exception):
+    """Raised from a callback to end the process normally."""
+
+
+def spin(make_nodes: Callable[[], Iterable[Node]]) -> int:
+    """Run nodes until a signal arrives, and return the exit status.
+
+    The signals are ours rather than rclpy's, which would shut the context down before the
+    command node could publish its last zero.
+    """
+    received: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: received.append(number))
+    cv2.setNumThreads(0)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        with ExitStack() as stack:
+            stack.callback(rclpy.shutdown)
+            executor = SingleThreadedExecutor()
+            for node in make_nodes():
+                stack.callback(node.destroy_node)
+                executor.add_node(node)
+            stack.callback(executor.shutdown)
+            gc.freeze()  # a full collection of all that was imported takes several periods
+            stack.callback(gc.unfreeze)  # or a lifecycle node's shared memory is never released
+            while not received:
+                executor.spin_once()  # every node has a steady timer, so this returns
+    except Finished:
+        pass
+    except Pc3Error as error:
+        print(f"pc3: {error}", file=sys.stderr)
+        return error.exit_status
+    return 0

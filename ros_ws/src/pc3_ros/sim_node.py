@@ -1,0 +1,133 @@
+"""A MuJoCo rig behind a camera topic and a command topic. It arms its own command node."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from rclpy.node import Node
+from rclpy.task import Future
+from sensor_msgs.msg import Image
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import SetBool
+
+from pc3.analysis.live_episode import LiveEpisode
+from pc3.bundle import Bundle
+from pc3.control.commander import DISARMED, STOPPED
+from pc3.control.signals import Command
+from pc3.errors import InputError, Pc3Error
+from pc3.files import atomic
+from pc3.plants.mujoco_plant import MujocoPlant
+from pc3.plants.rig import check_model_fits, load_rig
+from pc3_ros.diagnostics import OK, WARN, Health, report_health
+from pc3_ros.graph import SIM_NAMESPACE, Simulation
+from pc3_ros.pacing import LockStep, WallClock
+from pc3_ros.parameters import declare
+from pc3_ros.process import Finished, spin
+from pc3_ros.topics import APPLIED, ARM, COMMANDS, EVERY, IMAGE, Bus, writer
+
+PATIENCE = 300  # seconds that an episode waits for the controller, which may be compiling
+
+
+class SimNode(Node):
+    def __init__(self) -> None:
+        super().__init__("sim_node", namespace=SIM_NAMESPACE)
+        rig = load_rig(declare(self, "rig", "cartpole", "A shipped rig's name, or a rig file"))
+        if model := declare(self, "model", "", "If given, refuse a rig that does not fit it"):
+            check_model_fits(rig, Bundle.load(model).manifest)
+        seed = declare(self, "seed", 0, "Fixes the start state and the sensor noise")
+        if seed < 0:
+            raise InputError(f"parameter seed must be 0 or more, not {seed}")
+        lockstep = declare(self, "lockstep", False, "Wait for the controller, and publish /clock")
+        scored = declare(self, "episode", False, "Stop after one scored episode")
+        self._result = declare(self, "result", "", "A file for that episode's result, as JSON")
+        animation = declare(self, "animation", "", "A file for that episode's start, as a GIF")
+        self._plant = MujocoPlant(rig)
+        self._plant.reset(seed)
+        self._plant.render()  # the first frame compiles shaders
+        self._episode = None
+        if scored:
+            path = Path(animation) if animation else None
+            self._episode = LiveEpisode(self._plant, rig.success, seed, path)
+        self._launched = time.monotonic()
+        self._arrived = 0
+        self._controller = "has not answered"
+        self._camera = self.create_publisher(Image, IMAGE, EVERY)
+        # Before `applied`, which says what frame the command that precedes it answered.
+        self.create_subscription(Float64MultiArray, COMMANDS, self._on_command, EVERY)
+        Bus().subscribe(self, APPLIED, self._on_applied)
+        self._arm = self.create_client(SetBool, ARM)
+        self._arming: Future | None = None
+        self._has_armed = False
+        self._pace = (LockStep if lockstep else WallClock)(self, self._plant, seed, self._capture)
+        report_health(self, self._health)
+
+    def destroy_node(self) -> None:
+        self._plant.close()
+        super().destroy_node()
+
+    def _capture(self, stamp: int, step: int | None) -> None:
+        """Publish the camera's view. `step` counts from the episode's start, once it has one."""
+        frame = self._plant.render()
+        if self._episode and step is None and time.monotonic() - self._launched > PATIENCE:
+            raise Pc3Error(f"not armed after {PATIENCE} s: the controller {self._controller}")
+        message = writer.image(frame, stamp)
+        if self._episode and step is not None:
+            if self._episode.observe(step, frame, self._pace.action):
+                self._finish(self._episode.finish())
+            self._episode.timing.sent(stamp, time.monotonic_ns())
+        self._camera.publish(message)
+
+    def _on_command(self, message: Float64MultiArray) -> None:
+        self._arrived = time.monotonic_ns()
+        action = np.array(message.data)
+        if action.shape == self._pace.action.shape and np.isfinite(action).all():
+            self._pace.apply(action)
+        else:
+            self.get_logger().error(f"ignoring the command {action}", throttle_duration_sec=10)
+
+    def _on_applied(self, command: Command) -> None:
+        self._controller = f"reports {command.reason!r}" if command.reason else "is armed"
+        if self._episode:
+            self._episode.timing.answered(command, self._arrived)
+        # Arm at the start and after a fault has passed, but stay disarmed if a user asked for it.
+        wanted = command.reason.startswith(STOPPED) or (
+            command.reason == DISARMED and not self._has_armed
+        )
+        if wanted and self._pace.ready() and not self._arming and self._arm.service_is_ready():
+            self._arming = self._arm.call_async(SetBool.Request(data=True))
+            self._arming.add_done_callback(lambda future: self._on_armed(future, command))
+        if not self._arming:
+            self._pace.answered(command)
+
+    def _on_armed(self, future: Future, command: Command) -> None:
+        self._arming = None
+        if future.result().success:
+            if not self._has_armed:
+                self._has_armed = True
+                self._pace.armed()
+            elif self._episode:
+                self._episode.stops.append(command.reason.removeprefix(STOPPED))
+        self._pace.answered(command)
+
+    def _finish(self, result: dict[str, object]) -> None:
+        self.get_logger().info(f"{result['outcome']}; latency in ms: {result['latency_ms']}")
+        if self._result:
+            with atomic(Path(self._result)) as scratch:
+                scratch.write_text(json.dumps(result))
+        raise Finished
+
+    def _health(self) -> Health:
+        level = OK if self._has_armed else WARN
+        return Health(level, f"the controller {self._controller}", self._plant.truth()._asdict())
+
+
+def main() -> int:
+    os.environ.update(Simulation.environment())
+    return spin(lambda: [SimNode()])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
