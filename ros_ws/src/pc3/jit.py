@@ -19,6 +19,9 @@ _VERSION = zlib.crc32(b"".join(source for source in _SOURCES if b"@kernel" in so
 
 
 def kernel(function: Function) -> Function:
+    """Compile without Numba's memory manager: a kernel neither allocates nor counts references."""
     function.__qualname__ += f"_{_VERSION:x}"
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    compiler = numba.njit(
+        cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", _nrt=False
+    )
     return cast(Function, compiler(function))

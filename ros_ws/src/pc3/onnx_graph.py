@@ -16,6 +16,7 @@ class GraphBuilder:
 
     def __init__(self) -> None:
         self.graph = onnx.GraphProto(name="pc3")
+        self._inlined: set[str] = set()
 
     def input(self, name: str, shape: Sequence[int | str]) -> str:
         self.graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
@@ -31,16 +32,28 @@ class GraphBuilder:
         self.graph.node.append(helper.make_node(kind, inputs, [name], **attributes))
         return name
 
+    def reshape(self, value: str, *shape: int) -> str:
+        return self.op("Reshape", value, self.constant(shape))
+
+    def split(self, value: str, sizes: Sequence[int], axis: int = 0) -> list[str]:
+        names = [f"Split:{len(self.graph.node)}:{i}" for i in range(len(sizes))]
+        inputs = value, self.constant(sizes)
+        self.graph.node.append(helper.make_node("Split", inputs, names, axis=axis))
+        return names
+
     def inline(self, graph: onnx.GraphProto, inputs: dict[str, str], output: str) -> str:
-        """Copy the nodes that `graph` needs for `output`. Its initializers keep their names."""
+        """Copy the nodes that `graph` needs for `output`. Copies share their initializers."""
         needed, nodes = {output}, []
         for node in reversed(graph.node):
             if needed.intersection(node.output):
                 needed.update(node.input)
                 nodes.append(node)
-        missing = needed - {tensor.name for tensor in self.graph.initializer}
-        self.graph.initializer.extend(t for t in graph.initializer if t.name in missing)
         names = dict(inputs)
+        for tensor in (tensor for tensor in graph.initializer if tensor.name in needed):
+            names[tensor.name] = f"inlined/{tensor.name}"
+            if tensor.name not in self._inlined:
+                self._inlined.add(tensor.name)
+                self.constant(numpy_helper.to_array(tensor), names[tensor.name])
         for node in reversed(nodes):
             copy = self.graph.node.add(op_type=node.op_type, attribute=node.attribute)
             names.update({name: f"{name}@{len(self.graph.node)}" for name in node.output})

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import Progress
+from rich.progress import Progress, TimeRemainingColumn
 
 T = TypeVar("T")
 
 
 def track(items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
     """Iterate under a bar that starts at `done` of `total`."""
-    with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
+    columns = *Progress.get_default_columns()[:-1], TimeRemainingColumn(elapsed_when_finished=True)
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
         task = progress.add_task(f"{label:<9}", total=total, completed=done)
         for item in items:
             yield item

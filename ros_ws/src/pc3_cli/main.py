@@ -1,7 +1,6 @@
 """The entry point. Commands import their libraries when they run, so that help is quick."""
 
 import logging
-import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -9,6 +8,7 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from pc3.errors import Pc3Error, explain_missing_extra
+from pc3.threads import use_one_thread
 from pc3_cli import evaluate, run, train
 
 app = App(
@@ -25,9 +25,7 @@ app.command(train.train)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 the run or a check failed, 2 bad input."""
-    # The matrices are small, so one thread a process is fastest. It also makes results repeatable.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(variable, "1")
+    use_one_thread()
     logging.basicConfig(format="pc3: %(message)s")
     try:
         with explain_missing_extra():

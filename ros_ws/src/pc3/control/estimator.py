@@ -26,7 +26,8 @@ class Estimator:
         self._period = round(manifest.period * SECOND)
         self._reach = reach(manifest.actuators)
         self._encoder = Encoder(bundle.encoder, manifest.view, device)
-        self._dynamics = open_predictor(bundle, device)
+        self._small = np.empty_like(self._encoder.frames[0])
+        self._dynamics = open_predictor(bundle)
         self.reset()
         for step in range(3):  # the first calls compile and allocate
             self.update(bundle.goal, step * self._period)
@@ -35,7 +36,6 @@ class Estimator:
     def reset(self) -> None:
         self.skipped = 0  # frames that came out of order or too soon
         self._commands: deque[Command] = deque(maxlen=8 * MAX_GAP)
-        self._frames = np.zeros(self._view.input_shape, np.uint8)
         self._last: Latent | None = None  # from the last frame that was explained
         self._moving = False  # whether `_last` has a measured velocity
         self._newest: int | None = None
@@ -49,7 +49,7 @@ class Estimator:
 
     def update(self, frame: Image, stamp: int) -> Latent | None:
         """The state at this frame, or None for one that is under half a step after the last."""
-        small = preprocess(frame, self._view)
+        small = preprocess(frame, self._view, self._small)
         if self._newest is not None and stamp - self._newest < self._period / 2:
             if self._newest - stamp <= MAX_GAP * self._period:
                 self.skipped += 1
@@ -59,9 +59,10 @@ class Estimator:
         last = self._last
         if last is not None and stamp - last.stamp > (MAX_GAP + 0.5) * self._period:
             last = None
-        self._frames[:-1] = self._frames[1:] if last else small
-        self._frames[-1] = small
-        code, foreground = self._encoder(self._frames)
+        frames = self._encoder.frames
+        frames[:-1] = frames[1:] if last else small
+        frames[-1] = small
+        code, foreground = self._encoder()
         least, most = self._settings.foreground
         explained = least <= foreground <= most
         if last is None:
@@ -81,13 +82,13 @@ class Estimator:
         settings = self._settings
         elapsed = (stamp - last.stamp) / self._period
         steps = max(1, round(elapsed))
-        state = last.state[None]
+        state = last.state
         for step in range(steps):
             held = self._action_at(last.stamp + round((step + 0.5) * (stamp - last.stamp) / steps))
-            before, state = state, self._dynamics.step(state, held[None])
+            before, state = state, self._dynamics.step(state, held)
         if elapsed != steps:
             state = state + (elapsed - steps) * (state - before)
-        expected, change = split(state[0], settings.code_size, settings.velocity_scale)
+        expected, change = split(state, settings.code_size, settings.velocity_scale)
         error = code - expected
         surprise = float(np.dot(error, error)) ** 0.5
         explained = visible and surprise <= settings.max_jump * steps

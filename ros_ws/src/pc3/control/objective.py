@@ -23,27 +23,27 @@ SAME_GOAL = 0.02  # in the code's standard deviations: two pictures of one pose
 
 def goal_code(bundle: Bundle, picture: Image) -> Floats:
     view = bundle.manifest.view
-    frames = preprocess(picture, view)[None].repeat(view.frames, 0)
-    code, foreground = Encoder(bundle.encoder, view)(frames)
+    encoder = Encoder(bundle.encoder, view)
+    encoder.frames[:] = preprocess(picture, view)
+    code, foreground = encoder()
     least, most = bundle.manifest.latent.foreground
     if not least <= foreground <= most:
         raise InputError("the goal picture does not show the scene that the model was trained on")
     return code
 
 
-def stage_cost(manifest: Manifest, code: Floats) -> StageCost:
+def make_cost(manifest: Manifest, code: Floats) -> StageCost:
     """The cost of not being at rest at `code`."""
     weights, walls = manifest.weights, manifest.walls
     ones, rest = np.ones(len(code)), np.zeros(len(manifest.actuators))
-    low, high = limits(manifest.actuators) / reach(manifest.actuators)
+    goal = assemble(code, 0 * code, rest, manifest.latent.velocity_scale)
+    state_weights = assemble(weights.code * ones, weights.velocity * ones, rest, 1)
     fields = StageCost(
-        goal=assemble(code, 0 * code, rest, manifest.latent.velocity_scale),
-        state_weights=assemble(weights.code * ones, weights.velocity * ones, rest, 1),
-        action_weights=rest + weights.action,
+        goal=np.concatenate([goal, rest]),
+        weights=np.concatenate([state_weights, rest + weights.action]),
         wall_normals=weights.wall**0.5 * np.reshape(walls.normals, (-1, len(code))),
         wall_offsets=weights.wall**0.5 * np.array(walls.offsets),
-        low=low,
-        high=high,
+        limits=limits(manifest.actuators) / reach(manifest.actuators),
     )
     return StageCost(*(np.array(field, np.float32) for field in fields))
 

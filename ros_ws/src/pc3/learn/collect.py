@@ -21,7 +21,7 @@ from pc3.progress import track
 from pc3.vision.preprocess import preprocess
 
 SHARD_CLIPS = 100
-INPUT_PIXELS = 6000  # at most; this sets the encoder's running time
+INPUT_PIXELS = 3000  # at most; this sets the encoder's running time
 SURVEY_CLIPS = 100
 HOLD_CHANCE = 0.7
 
@@ -32,9 +32,9 @@ def find_view(plant: Plant, seed: int) -> View:
     darkest = brightest = None
     for _ in range(SURVEY_CLIPS):
         for frame, _ in _film(plant, rng, frames=3, steps=5):
-            grey = cv2.blur(frame, (3, 3))  # so that sensor noise does not count as motion
-            darkest = grey if darkest is None else np.minimum(darkest, grey)
-            brightest = grey if brightest is None else np.maximum(brightest, grey)
+            smooth = cv2.blur(frame, (3, 3))  # so that sensor noise does not count as motion
+            darkest = smooth if darkest is None else np.minimum(darkest, smooth)
+            brightest = smooth if brightest is None else np.maximum(brightest, smooth)
     assert darkest is not None and brightest is not None
     spread = (brightest - darkest).max(-1)
     x, y, w, h = cv2.boundingRect((spread > 20 + 2 * np.percentile(spread, 5)).astype(np.uint8))

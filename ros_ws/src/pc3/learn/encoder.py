@@ -35,9 +35,9 @@ class Foreground(nn.Module):
         """Take the background and the noise level from a sample of uint8 frames (n, h, w, 3)."""
         super().__init__()
         _, height, width, _ = frames.shape
-        colours = frames.permute(0, 3, 1, 2) / 255
+        colours = frames.flatten(1, 2).mT.float()
         background = colours.median(0).values
-        noise = (colours - background).abs().sum(1).median()
+        noise = (colours - background).abs().sum(1).median() / 255
         rows, columns = torch.arange(height).float(), torch.arange(width).float()
         grid = torch.cartesian_prod(rows - rows.mean(), columns - columns.mean())
         self.register_buffer("background", background)
@@ -47,12 +47,12 @@ class Foreground(nn.Module):
         self.register_buffer("places", 4 * grid / max(height, width))
 
     def forward(self, frames: Tensor) -> Pixels:
-        colours = frames.permute(0, 3, 1, 2).float() / 255
+        """From uint8 frames (..., h, w, 3). Sums are products, which ONNX Runtime fuses."""
+        colours = frames.flatten(-3, -2).mT.float()
         change = colours - self.background
-        strength = torch.relu(change.abs().sum(1, keepdim=True) - self.threshold)
-        blurred = self.blur_rows @ strength @ self.blur_columns
-        features = torch.cat([change, colours, blurred], 1)
-        return Pixels(strength.flatten(2), features.flatten(2), self.places)
+        strength = torch.relu(torch.full((1, 3), 1 / 255) @ change.abs() + -self.threshold)
+        blurred = self.blur_rows @ strength.unflatten(-1, frames.shape[-3:-1]) @ self.blur_columns
+        return Pixels(strength, torch.cat([change, colours, blurred.flatten(-2)], -2), self.places)
 
     def strongest(self, frames: Tensor, count: int) -> Pixels:
         """Only `count` pixels a frame. The background has no weight, so training can skip it."""
@@ -80,12 +80,13 @@ class Encoder(nn.Module):
         nn.init.orthogonal_(self.project.weight, gain=2)
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """The code and the amount of foreground, from uint8 frames (n, h, w, 3)."""
-        pixels = self.foreground(frames)
-        return self.locate(pixels).code, pixels.strength.sum(-1)
+        """The code (1, size) and the amount of foreground, from one frame (1, h, w, 3)."""
+        pixels = self.foreground(frames[0])
+        return self.locate(pixels).code[None], pixels.strength.sum(-1)
 
     def locate(self, pixels: Pixels) -> Parts:
-        hidden = torch.relu(self.hidden.weight @ pixels.features + self.hidden.bias[:, None])
+        weight = self.hidden.weight * torch.tensor([1 / 255] * 6 + [1] * len(BLURS))
+        hidden = torch.relu(weight @ pixels.features + self.hidden.bias[:, None])
         share = torch.sigmoid(self.split.weight @ hidden + self.split.bias[:, None])
         weights = share * pixels.strength
         masses = weights.sum(-1, keepdim=True)

@@ -15,6 +15,7 @@ from pc3.learn.encoder import Encoder
 from pc3.manifest import View
 from pc3.onnx_graph import IR_VERSION, OPSET
 from pc3.plan.compiled_dynamics import CompiledDynamics
+from pc3.plan.dynamics import make_batch
 from pc3.plan.mlp import Mlp
 from pc3.plan.onnx_dynamics import OnnxDynamics
 from pc3.vision.encoder import Encoder as ExportedEncoder
@@ -55,13 +56,16 @@ def export_dynamics(dynamics: Dynamics) -> onnx.ModelProto:
     weights = [*(layer.weight.T for layer in layers), dynamics.last.weight.T @ spread]
     biases = [*(layer.bias for layer in layers), dynamics.last.bias @ spread]
     mlp = Mlp(tuple(map(_array, weights)), tuple(map(_array, biases)), _array(skip))
-    return mlp.to_onnx({"state": n, "action": m, "task_code": 0}, "next_state", n + m)
+    return mlp.to_onnx({"state": n, "action": m}, "next_state", n + m)
 
 
 def check_encoder(encoder: Encoder, model: onnx.ModelProto, view: View, frames: Tensor) -> float:
     exported = ExportedEncoder(model, view)
-    codes = np.array([exported(frame[None].numpy())[0] for frame in frames])
-    return _compare("encoder", codes, encoder(frames)[0])
+    codes = []
+    for frame in frames:
+        exported.frames[:] = frame.numpy()
+        codes.append(exported()[0])
+    return _compare("encoder", np.array(codes), encoder.locate(encoder.foreground(frames)).code)
 
 
 def check_dynamics(
@@ -69,12 +73,17 @@ def check_dynamics(
 ) -> float:
     """Next states and Jacobians, on both back ends."""
     jacobians = torch.vmap(torch.func.jacrev(dynamics, (0, 1)))(states, actions)
-    arrays, no_code = (_array(states), _array(actions)), np.zeros(0)
+    points, no_code = list(zip(_array(states), _array(actions), strict=True)), np.zeros(0)
+    batch = make_batch(states.shape[1], np.zeros((2, actions.shape[1]), np.float32), 1, len(states))
+    batch.points[0] = _array(torch.cat([states, actions], 1))
     errors = []
     for backend in OnnxDynamics(model, no_code), CompiledDynamics(Mlp.from_onnx(model), no_code):
+        batch.jacobians.fill(np.nan)
+        backend.bind(batch).linearise()
+        steps = np.array([backend.step(*point) for point in points])
         errors += [
-            _compare("dynamics", backend.step(*arrays), dynamics(states, actions)),
-            _compare("Jacobian", backend.linearise(*arrays), torch.cat(jacobians, -1).mT),
+            _compare("dynamics", steps, dynamics(states, actions)),
+            _compare("Jacobian", batch.jacobians[0], torch.cat(jacobians, -1)),
         ]
     return max(errors)
 

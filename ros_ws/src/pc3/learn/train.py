@@ -16,7 +16,7 @@ from torch import Tensor
 
 from pc3.arrays import Image
 from pc3.bundle import Bundle, check_destination
-from pc3.control.objective import goal_code, stage_cost, value_graph
+from pc3.control.objective import goal_code, make_cost, value_graph
 from pc3.errors import InputError, Pc3Error
 from pc3.learn import calibrate, checks, export
 from pc3.learn.clips import read_shards
@@ -130,7 +130,7 @@ def make_bundle(
         provenance=provenance.model_copy(update={"checks": results}),
     )
     bundle = Bundle(manifest, encoder, dynamics, goal, states.numpy())
-    cost = stage_cost(manifest, goal_code(bundle, goal))
+    cost = make_cost(manifest, goal_code(bundle, goal))
     value = fit_value(open_predictor(bundle), cost, bundle.samples)
     return replace(bundle, value=value_graph(manifest, cost, value))
 

@@ -1,5 +1,7 @@
 """The small box-constrained quadratic programme inside each step of the backward pass."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,32 +9,38 @@ from pc3.arrays import Floats
 from pc3.jit import kernel
 
 
-@kernel
-def solve_box_qp(
-    hess: Floats,
-    grad: Floats,
-    low: Floats,
-    high: Floats,
-    x: Floats,
-    free: NDArray[np.bool_],
-    factor: Floats,
-    step: Floats,
-) -> None:
-    """Minimise x @ hess @ x / 2 + grad @ x in [low, high], a box that holds 0, by active sets.
+class BoxQp(NamedTuple):
+    """Minimise x @ hess @ x / 2 + grad @ x in [low, high], a box that holds 0."""
 
-    Writes the minimiser to `x` (m,), the entries not held by a bound to `free`, and the factor
-    of their block of `hess` to `factor`, for `solve_free`. `step` (m,) is scratch.
-    """
+    hess: Floats  # (m, m), positive definite
+    grad: Floats
+    low: Floats
+    high: Floats
+    x: Floats  # the minimiser
+    free: NDArray[np.bool_]  # its entries that no bound holds
+    inverse: Floats  # of their block of `hess`, with zeros elsewhere
+    step: Floats
+
+
+def box_qp(m: int) -> BoxQp:
+    grad, low, high, x, step = np.zeros((5, m))
+    return BoxQp(np.zeros((m, m)), grad, low, high, x, np.ones(m, bool), np.zeros((m, m)), step)
+
+
+@kernel
+def solve_box_qp(qp: BoxQp) -> None:
+    """A primal active-set method: exact, in a few passes for a few actuators."""
+    _, _, low, high, x, free, inverse, step = qp
     m = len(x)
     for i in range(m):
         x[i], free[i] = 0, True
     for _ in range(8 * m):
-        _factorise(hess, free, factor)
-        for i in range(m):
-            step[i] = -_slope(hess, grad, x, i)
-        solve_free(factor, free, step)
+        _invert_free(qp)
         length, blocking = 1.0, -1
         for i in range(m):
+            step[i] = 0
+            for j in range(m):
+                step[i] -= inverse[i, j] * _slope(qp, j)
             room = (high[i] if step[i] > 0 else low[i]) - x[i]
             if abs(room) < length * abs(step[i]):
                 length, blocking = room / step[i], i
@@ -44,44 +52,37 @@ def solve_box_qp(
             continue
         pull, released = 1e-12, -1
         for i in range(m):
-            inward = _slope(hess, grad, x, i) * (1 if x[i] == high[i] else -1)
-            if not free[i] and inward > pull:
+            inward = 0.0 if free[i] else _slope(qp, i) * (1 if x[i] == high[i] else -1)
+            if inward > pull:
                 pull, released = inward, i
         if released < 0:
             return
         free[released] = True
-    _factorise(hess, free, factor)
+    _invert_free(qp)
 
 
 @kernel
-def solve_free(factor: Floats, free: NDArray[np.bool_], b: Floats) -> None:
-    """Overwrite b (m,) with the free block's inverse times b, and zeros elsewhere."""
-    m = len(b)
+def _invert_free(qp: BoxQp) -> None:
+    """Gauss-Jordan in place, which needs no pivoting for a positive definite matrix."""
+    a, m = qp.inverse, len(qp.x)
     for i in range(m):
-        if not free[i]:
-            b[i] = 0
-        for k in range(i):
-            b[i] -= factor[i, k] * b[k]
-    for i in range(m - 1, -1, -1):
-        b[i] /= factor[i, i]
-        for k in range(i + 1, m):
-            b[i] -= factor[k, i] * b[k]
+        for j in range(m):
+            a[i, j] = qp.hess[i, j] if qp.free[i] and qp.free[j] else 0.0
+    for k in range(m):
+        if qp.free[k]:
+            scale, a[k, k] = 1 / a[k, k], 1
+            for j in range(m):
+                a[k, j] *= scale
+            for i in range(m):
+                if i != k:
+                    factor, a[i, k] = a[i, k], 0
+                    for j in range(m):
+                        a[i, j] -= factor * a[k, j]
 
 
 @kernel
-def _factorise(hess: Floats, free: NDArray[np.bool_], factor: Floats) -> None:
-    """L D L^T, with D on the diagonal; the identity stands in for the rows that are not free."""
-    for i in range(len(free)):
-        for j in range(i + 1):
-            value = hess[i, j] if free[i] and free[j] else 1.0 * (i == j)
-            for k in range(j):
-                value -= factor[i, k] * factor[j, k] * factor[k, k]
-            factor[i, j] = value if i == j else value / factor[j, j]
-
-
-@kernel
-def _slope(hess: Floats, grad: Floats, x: Floats, i: int) -> float:
-    slope = float(grad[i])
-    for j in range(len(x)):
-        slope += hess[i, j] * x[j]
+def _slope(qp: BoxQp, i: int) -> float:
+    slope: float = qp.grad[i]
+    for j in range(len(qp.x)):
+        slope += qp.hess[i, j] * qp.x[j]
     return slope

@@ -1,59 +1,55 @@
 """The dynamics back end for small networks on a CPU: Numba kernels on the graph's weights."""
 
+from functools import partial
+
 import numpy as np
 
 from pc3.arrays import Floats
 from pc3.jit import kernel
+from pc3.plan.dynamics import Batch, Passes
 from pc3.plan.mlp import Mlp
-from pc3.plan.mlp_kernel import Packed, evaluate, forward, jacobian, pack, workspace
+from pc3.plan.mlp_kernel import CHUNK, Forward, differentiate, forward, pack
 
 
 class CompiledDynamics:
     name = "compiled"
 
     def __init__(self, mlp: Mlp, task_code: Floats) -> None:
-        self._net = pack(mlp.with_fixed_inputs(task_code))
+        self._packed = pack(mlp.with_fixed_inputs(task_code))
 
-    def step(self, states: Floats, actions: Floats) -> Floats:
-        return evaluate(self._net, np.concatenate((states, actions), 1), states.shape[1])
+    def step(self, state: Floats, action: Floats) -> Floats:
+        net, n = self._packed.forward, len(state)
+        net.x[0, :n], net.x[0, n:] = state, action
+        forward(net, 1)
+        return np.array(net.y[0, :n])
 
-    def linearise(self, states: Floats, actions: Floats) -> Floats:
-        return jacobian(self._net, np.concatenate((states, actions), 1), states.shape[1])
-
-    def rollout(self, *arrays: Floats) -> tuple[Floats, Floats]:
-        return _rollout(self._net, *arrays)
+    def bind(self, batch: Batch) -> Passes:
+        _, _, n, d = batch.jacobians.shape
+        points, jacobians = batch.points[:-1].reshape(-1, d), batch.jacobians.reshape(-1, n, d)
+        return Passes(
+            partial(differentiate, self._packed, points, jacobians),
+            partial(_rollout, self._packed.forward, batch),
+        )
 
 
 @kernel
-def _rollout(
-    net: Packed,
-    start: Floats,
-    reference: Floats,
-    feedforward: Floats,
-    gains: Floats,
-    low: Floats,
-    high: Floats,
-) -> tuple[Floats, Floats]:
-    horizon, starts, sizes, m = feedforward.shape
-    n = start.shape[1]
-    states = np.empty((horizon + 1, starts, sizes, n), np.float32)
-    actions = np.empty_like(feedforward)
-    layers = workspace(net, starts * sizes)
-    x, y = layers[0], layers[-1]
-    for row in range(starts * sizes):
-        for i in range(n):
-            y[row, i] = start[row // sizes, i]
-    for t in range(horizon + 1):
-        for s in range(starts):
-            for a in range(sizes):
-                row = s * sizes + a
-                for i in range(n):
-                    states[t, s, a, i] = x[row, i] = y[row, i]
-                for j in range(m if t < horizon else 0):
-                    u = feedforward[t, s, a, j]
+def _rollout(net: Forward, batch: Batch, sizes: int) -> None:
+    horizon, starts, m, n = batch.gains.shape
+    for first in range(0, starts, CHUNK // sizes):
+        count = min(CHUNK // sizes, starts - first)
+        for t in range(horizon + 1):
+            for k in range(count):
+                s = first + k
+                for a in range(sizes):
+                    row = k * sizes + a
                     for i in range(n):
-                        u += gains[t, s, j, i] * (x[row, i] - reference[t, s, i])
-                    actions[t, s, a, j] = x[row, n + j] = min(max(u, low[j]), high[j])
-        if t < horizon:
-            forward(net, layers)
-    return states, actions
+                        value = net.y[row, i] if t else batch.start[s, i]
+                        batch.tried[t, s, a, i] = net.x[row, i] = value
+                    for j in range(m if t < horizon else 0):
+                        u = batch.points[t, s, n + j] + batch.step_sizes[a] * batch.changes[t, s, j]
+                        for i in range(n):
+                            u += batch.gains[t, s, j, i] * (net.x[row, i] - batch.points[t, s, i])
+                        u = min(max(u, batch.limits[0, j]), batch.limits[1, j])
+                        batch.tried[t, s, a, n + j] = net.x[row, n + j] = u
+            if t < horizon:
+                forward(net, count * sizes)

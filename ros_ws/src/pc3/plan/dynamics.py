@@ -1,33 +1,62 @@
-"""What iLQR needs from a dynamics model. All arrays are float32 and C-contiguous.
+"""What iLQR needs from a dynamics back end.
 
-Shapes: n state size, m actuators, H horizon, S starts, A step sizes.
+Shapes: n state size, m actuators, H horizon, S starts, A step sizes. A point is a state followed
+by its action; a trajectory's last point has no action. All arrays are float32.
 """
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from pc3.arrays import Floats
+from pc3.plan.matmul import aligned_zeros
+
+STEP_SIZES = (1, 0.5, 0.2, 0.05)
+
+
+class Batch(NamedTuple):
+    """The arrays of S problems that are solved side by side. They never move or change shape."""
+
+    start: Floats  # (S, n)
+    points: Floats  # (H + 1, S, n + m): the best trajectories so far
+    gains: Floats  # (H, S, m, n)
+    changes: Floats  # (H, S, m)
+    step_sizes: Floats  # (A,)
+    limits: Floats  # (2, m): lowest and highest action
+    jacobians: Floats  # (H, S, n, n + m)
+    tried: Floats  # (H + 1, S, A, n + m)
+
+
+def make_batch(n: int, limits: Floats, horizon: int, starts: int) -> Batch:
+    m = limits.shape[1]
+    return Batch(
+        start=aligned_zeros(starts, n),
+        points=aligned_zeros(horizon + 1, starts, n + m),
+        gains=aligned_zeros(horizon, starts, m, n),
+        changes=aligned_zeros(horizon, starts, m),
+        step_sizes=np.array(STEP_SIZES, np.float32),
+        limits=limits,
+        jacobians=aligned_zeros(horizon, starts, n, n + m),
+        tried=aligned_zeros(horizon + 1, starts, len(STEP_SIZES), n + m),
+    )
+
+
+class Passes(NamedTuple):
+    linearise: Callable[[], None]
+    """Write [A B] at each of `points` to `jacobians`."""
+
+    rollout: Callable[[int], None]
+    """Write to `tried`, for at least that many of the step sizes, the runs from `start` under
+
+    u = clip(action + step size * change + gains @ (state - the point's state), *limits)
+    """
 
 
 class Dynamics(Protocol):
     name: str
 
-    def step(self, states: Floats, actions: Floats) -> Floats:
-        """(batch, n), (batch, m) -> next states (batch, n)."""
+    def step(self, state: Floats, action: Floats) -> Floats:
+        """(n,), (m,) -> the next state (n,)."""
 
-    def linearise(self, states: Floats, actions: Floats) -> Floats:
-        """(batch, n), (batch, m) -> [A B] transposed, (batch, n + m, n)."""
-
-    def rollout(
-        self,
-        start: Floats,
-        reference: Floats,
-        feedforward: Floats,
-        gains: Floats,
-        low: Floats,
-        high: Floats,
-    ) -> tuple[Floats, Floats]:
-        """Run u = clip(feedforward + gains @ (state - reference), low, high) from `start`.
-
-        (S, n), (H, S, n), (H, S, A, m), (H, S, m, n), (m,), (m,)
-        -> states (H + 1, S, A, n) and actions (H, S, A, m).
-        """
+    def bind(self, batch: Batch) -> Passes: ...

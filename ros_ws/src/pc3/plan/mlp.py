@@ -13,7 +13,7 @@ from pc3.onnx_graph import GraphBuilder
 
 @dataclass(frozen=True)
 class Mlp:
-    """`x @ skip` plus dense layers, with (h + sqrt(h^2 + 1)) / 2 between them."""
+    """`x @ skip` plus two or more dense layers, with (h + sqrt(h^2 + 1)) / 2 between them."""
 
     weights: tuple[Floats, ...]  # (inputs, outputs) each
     biases: tuple[Floats, ...]
@@ -34,35 +34,53 @@ class Mlp:
     def from_onnx(cls, model: onnx.ModelProto) -> Self:
         """Read the weights by the names that `to_onnx` gives them; KeyError if it has others."""
         named = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-        layers = range(max(1, sum(name.startswith("weight_") for name in named)))
+        layers = range(max(2, sum(name.startswith("weight_") for name in named)))
         return cls(
             tuple(named[f"weight_{i}"] for i in layers),
             tuple(named[f"bias_{i}"] for i in layers),
             named["skip"],
         )
 
+    def factored_last_layer(self) -> tuple[Floats, Floats]:
+        """`mix` (outputs, r) and `seeds` (r, width), whose product is the last weights transposed.
+
+        Reverse-mode differentiation costs one pass per seed. Dynamics whose network only gives an
+        acceleration have far fewer seeds than outputs.
+        """
+        left, singular, right = np.linalg.svd(self.weights[-1].T.astype(float), full_matrices=False)
+        rank = max(1, int(np.sum(singular > 1e-6 * singular[0])))
+        return left[:, :rank] * singular[:rank], right[:rank]
+
     def to_onnx(self, inputs: dict[str, int], output: str, varying: int) -> onnx.ModelProto:
         """A graph from `inputs` (name -> size, in order) to `output` and `jacobian`.
 
-        ONNX Runtime cannot differentiate, so the graph carries forward-mode derivatives by the
-        first `varying` inputs: jacobian[batch, i, j] = d output[j] / d input[i].
+        ONNX Runtime cannot differentiate, so the graph carries its own derivatives by the first
+        `varying` inputs: jacobian[batch, i, j] = d output[i] / d input[j].
         """
         g = GraphBuilder()
-        one, half = g.constant(np.float32(1)), g.constant(np.float32(0.5))
-        middle = g.constant(np.array([1]))
+
+        def constant(value: Floats | float, name: str = "") -> str:
+            return g.constant(np.array(value, np.float32, order="C"), name)
+
+        one, middle = constant(1), g.constant(np.array([1]))
         x = g.op("Concat", *(g.input(k, ["batch", size]) for k, size in inputs.items()), axis=1)
-        h, tangent = x, g.constant(np.eye(varying, len(self.skip), dtype=np.float32)[None])
-        skip = g.constant(self.skip.astype(np.float32), "skip")
-        skip_tangent = g.op("MatMul", tangent, skip)
+        h, slopes = x, []
         for i, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            if i:
+            if i:  # twice the activation and its slope; the next product halves them
                 root = g.op("Sqrt", g.op("Add", g.op("Mul", h, h), one))
-                h = g.op("Mul", g.op("Add", h, root), half)
-                tangent = g.op("Mul", tangent, g.op("Unsqueeze", g.op("Div", h, root), middle))
-            matrix = g.constant(weight.astype(np.float32), f"weight_{i}")
-            h = g.op("Gemm", h, matrix, g.constant(bias.astype(np.float32), f"bias_{i}"))
-            tangent = g.op("MatMul", tangent, matrix)
+                h = g.op("Add", h, root)
+                slopes.append(g.op("Unsqueeze", g.op("Div", h, root), middle))
+            layer = constant(weight, f"weight_{i}"), constant(bias, f"bias_{i}")
+            h = g.op("Gemm", h, *layer, alpha=0.5 if i else 1.0)
         size = self.skip.shape[1]
-        g.output(output, g.op("Gemm", x, skip, h), ["batch", size])
-        g.output("jacobian", g.op("Add", tangent, skip_tangent), ["batch", varying, size])
+        g.output(output, g.op("Gemm", x, constant(self.skip, "skip"), h), ["batch", size])
+
+        mix, seeds = self.factored_last_layer()
+        gradient = constant(seeds[None])
+        weights = [self.weights[0][:varying], *self.weights[1:-1]]
+        for slope, weight in reversed(list(zip(slopes, weights, strict=True))):
+            gradient = g.op("MatMul", g.op("Mul", gradient, slope), constant(weight.T / 2))
+        jacobian = g.op("MatMul", constant(mix), gradient)
+        jacobian = g.op("Add", jacobian, constant(self.skip[:varying].T))
+        g.output("jacobian", jacobian, ["batch", size, varying])
         return g.model()

@@ -1,120 +1,163 @@
 """An `Mlp` and its Jacobian as compiled code."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pc3.arrays import Floats
 from pc3.jit import kernel
-from pc3.plan.matmul import LANES, ROWS, add_product
+from pc3.plan.matmul import LANES, ROWS, aligned_zeros, product, round_up
 from pc3.plan.mlp import Mlp
-
-Packed = tuple[Floats, ...]
-"""Matrices (weight, bias row) for each layer, then the skip; zero-padded to whole tiles."""
 
 CHUNK = 16  # samples at a time, so that their activations stay in the first-level cache
 
 
+class Forward(NamedTuple):
+    """Weights zero-padded to whole tiles, and room for a chunk. For one thread at a time.
+
+    d inputs, n outputs, L hidden layers of width w.
+    """
+
+    first: Floats  # (d, w)
+    hidden: Floats  # (L - 1, w, w)
+    biases: Floats  # (L, 1, w)
+    last: Floats  # (w, n)
+    skip: Floats  # (d, n)
+    offset: Floats  # (1, n)
+    x: Floats  # (CHUNK, d)
+    h: Floats  # (L, CHUNK, w)
+    y: Floats  # (CHUNK, n)
+
+
+class Reverse(NamedTuple):
+    """The same weights transposed, and room for the gradients of a chunk's r seeds each."""
+
+    seeds: Floats  # (r, w)
+    hidden: Floats  # (L - 1, w, w)
+    first: Floats  # (w, d)
+    mix: Floats  # (n, r)
+    skip: Floats  # (n, d)
+    zero: Floats  # (1, w or d)
+    by_h: Floats  # (2, CHUNK * r, w)
+    by_x: Floats  # (CHUNK * r, d)
+    by_y: Floats  # (n, d)
+
+
+class Packed(NamedTuple):
+    forward: Forward
+    reverse: Reverse
+
+
 def pack(mlp: Mlp) -> Packed:
-    def pad(matrix: Floats, rows: int = 0) -> Floats:
-        padding = (0, max(0, rows - len(matrix))), (0, -matrix.shape[1] % LANES)
-        return np.ascontiguousarray(np.pad(matrix, padding), np.float32)
+    def pad(matrix: Floats, *shape: int) -> Floats:
+        padded = aligned_zeros(*shape)
+        padded[: len(matrix), : matrix.shape[1]] = matrix
+        return padded
 
-    packed: list[Floats] = []
-    for weight, bias in zip(mlp.weights, mlp.biases, strict=True):
-        packed += [pad(weight, packed[-1].shape[1] if packed else 0), pad(bias[None])]
-    return (*packed, pad(mlp.skip))
+    def stack(matrices: list[Floats], *shape: int) -> Floats:
+        stacked = aligned_zeros(len(matrices), *shape)
+        for place, matrix in zip(stacked, matrices, strict=True):
+            place[:] = pad(matrix, *shape)
+        return stacked
+
+    first, *hidden, last = mlp.weights
+    mix, seeds = mlp.factored_last_layer()
+    (d, n), r = mlp.skip.shape, len(seeds)
+    w = round_up(max(len(bias) for bias in mlp.biases[:-1]), LANES)
+    d_lanes, n_lanes, n_rows = round_up(d, LANES), round_up(n, LANES), round_up(n, ROWS)
+    forward = Forward(
+        first=pad(first, d, w),
+        hidden=stack(hidden, w, w),
+        biases=stack([bias[None] for bias in mlp.biases[:-1]], 1, w),
+        last=pad(last, w, n_lanes),
+        skip=pad(mlp.skip, d, n_lanes),
+        offset=pad(mlp.biases[-1][None], 1, n_lanes),
+        x=aligned_zeros(CHUNK, d),
+        h=aligned_zeros(len(hidden) + 1, CHUNK, w),
+        y=aligned_zeros(CHUNK, n_lanes),
+    )
+    reverse = Reverse(
+        seeds=pad(seeds, r, w),
+        hidden=stack([matrix.T for matrix in hidden], w, w),
+        first=pad(first.T, w, d_lanes),
+        mix=pad(mix, n_rows, r),
+        skip=pad(mlp.skip.T, n_rows, d_lanes),
+        zero=aligned_zeros(1, max(w, d_lanes)),
+        by_h=aligned_zeros(2, CHUNK * r, w),
+        by_x=aligned_zeros(CHUNK * r, d_lanes),
+        by_y=aligned_zeros(n_rows, d_lanes),
+    )
+    return Packed(forward, reverse)
 
 
 @kernel
-def workspace(net: Packed, rows: int) -> list[Floats]:
-    """Room for `rows` inputs, then for each layer's outputs."""
-    rows += -rows % ROWS
-    layers = [np.zeros((rows, len(net[0])), np.float32)]
-    for i in range(0, len(net) - 1, 2):
-        layers.append(np.empty((rows, net[i].shape[1]), np.float32))
-    return layers
+def forward(net: Forward, rows: int) -> None:
+    """Fill the first `rows` of `net.h` and `net.y` from those of `net.x`."""
+    product(net.x, net.first, net.biases[0], net.h[0], rows)
+    _activate(net.h[0], rows)
+    for i in range(len(net.hidden)):
+        product(net.h[i], net.hidden[i], net.biases[i + 1], net.h[i + 1], rows)
+        _activate(net.h[i + 1], rows)
+    product(net.x, net.skip, net.offset, net.y, rows)
+    product(net.h[-1], net.last, net.y, net.y, rows)
 
 
 @kernel
-def forward(net: Packed, layers: list[Floats]) -> None:
-    """Fill a workspace from its inputs, `layers[0]`."""
-    for i in range(1, len(layers)):
-        h, bias = layers[i], net[2 * i - 1]
-        for row in range(len(h)):
-            for j in range(h.shape[1]):
-                h[row, j] = bias[0, j]
-        add_product(layers[i - 1], net[2 * i - 2], h)
-        if i < len(layers) - 1:
-            flat = h.reshape(-1)
-            for j in range(len(flat)):
-                flat[j] = np.float32(0.5) * (flat[j] + np.sqrt(flat[j] * flat[j] + np.float32(1)))
-    add_product(layers[0], net[-1], layers[-1])
-
-
-@kernel
-def evaluate(net: Packed, x: Floats, size: int) -> Floats:
-    """Inputs (batch, d) -> the first `size` outputs (batch, size)."""
-    out = np.empty((len(x), size), np.float32)
-    layers = workspace(net, min(len(x), CHUNK))
-    y = layers[-1]
+def evaluate(net: Forward, x: Floats, y: Floats) -> None:
+    """Inputs (batch, d or more) -> outputs y (batch, n)."""
     for first in range(0, len(x), CHUNK):
-        for row in range(_forward_chunk(net, layers, x, first)):
-            for j in range(size):
-                out[first + row, j] = y[row, j]
-    return out
+        for row in range(_forward_chunk(net, x, first)):
+            for i in range(y.shape[1]):
+                y[first + row, i] = net.y[row, i]
 
 
 @kernel
-def jacobian(net: Packed, x: Floats, size: int) -> Floats:
-    """Inputs (batch, d) -> d output[j] / d input[i] as (batch, d, size), in forward mode."""
-    inputs = x.shape[1]
-    out = np.empty((len(x), inputs, size), np.float32)
-    layers = workspace(net, min(len(x), CHUNK))
-    tangents = workspace(net, len(layers[0]) * inputs)
+def differentiate(packed: Packed, x: Floats, jacobians: Floats) -> None:
+    """Inputs (batch, d or more) -> jacobians (batch, n, d), in reverse mode."""
+    net, back = packed
+    r, (_, n, d) = len(back.seeds), jacobians.shape
     for first in range(0, len(x), CHUNK):
-        count = _forward_chunk(net, layers, x, first)
-        rows = count * inputs + -(count * inputs) % ROWS
-        for i in range(1, len(layers)):
-            tangent = tangents[i][:rows]
-            if i == 1:
-                _repeat_rows(net[0], tangent)
-            else:
-                tangent[:] = 0
-                add_product(tangents[i - 1], net[2 * i - 2], tangent)
-            if i < len(layers) - 1:
-                _scale_by_slope(layers[i][:count], tangent, inputs)
-        tangent, skip = tangents[-1], net[-1]
+        count = _forward_chunk(net, x, first)
+        gradient, spare = back.by_h[0], back.by_h[1]
+        _apply_slopes(net.h[-1], back.seeds, 0, gradient, count, r)
+        for i in range(len(back.hidden) - 1, -1, -1):
+            product(gradient, back.hidden[i], back.zero, spare, count * r)
+            _apply_slopes(net.h[i], spare, r, gradient, count, r)
+        product(gradient, back.first, back.zero, back.by_x, count * r)
         for row in range(count):
-            for i in range(inputs):
-                for j in range(size):
-                    out[first + row, i, j] = tangent[row * inputs + i, j] + skip[i, j]
-    return out
+            product(back.mix, back.by_x[row * r : row * r + r], back.skip, back.by_y, n)
+            for i in range(n):
+                for j in range(d):
+                    jacobians[first + row, i, j] = back.by_y[i, j]
 
 
 @kernel
-def _forward_chunk(net: Packed, layers: list[Floats], x: Floats, first: int) -> int:
-    count, inputs = min(CHUNK, len(x) - first), layers[0]
+def _forward_chunk(net: Forward, x: Floats, first: int) -> int:
+    count = min(CHUNK, len(x) - first)
     for row in range(count):
-        for j in range(x.shape[1]):
-            inputs[row, j] = x[first + row, j]
-    forward(net, layers)
+        for j in range(net.x.shape[1]):
+            net.x[row, j] = x[first + row, j]
+    forward(net, count)
     return count
 
 
 @kernel
-def _repeat_rows(rows: Floats, out: Floats) -> None:
-    for row in range(len(out)):
-        source = row % len(rows)
-        for j in range(out.shape[1]):
-            out[row, j] = rows[source, j]
+def _activate(h: Floats, rows: int) -> None:
+    flat = h.reshape(h.size)
+    for j in range(rows * h.shape[1]):
+        flat[j] = np.float32(0.5) * (flat[j] + np.sqrt(flat[j] * flat[j] + np.float32(1)))
 
 
 @kernel
-def _scale_by_slope(h: Floats, tangent: Floats, inputs: int) -> None:
-    """Overwrites activations `h` with their slopes, h^2 / (h^2 + 1/4), and applies those."""
-    flat = h.reshape(-1)
-    for j in range(len(flat)):
+def _apply_slopes(h: Floats, source: Floats, stride: int, out: Floats, count: int, r: int) -> None:
+    """Multiply each sample's r rows of `source`, `stride` apart, by its activations' slopes.
+
+    The slope follows from the activation alone, and overwrites it.
+    """
+    flat = h.reshape(h.size)
+    for j in range(count * h.shape[1]):
         flat[j] = flat[j] * flat[j] / (flat[j] * flat[j] + np.float32(0.25))
-    for row in range(len(h)):
-        for i in range(row * inputs, (row + 1) * inputs):
+    for row in range(count):
+        for i in range(r):
             for j in range(h.shape[1]):
-                tangent[i, j] *= h[row, j]
+                out[row * r + i, j] = source[row * stride + i, j] * h[row, j]

@@ -1,82 +1,91 @@
 """The dynamics back end for any exported graph: ONNX Runtime, a whole horizon per call."""
 
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 import onnx
 
 from pc3.arrays import Floats
-from pc3.devices import open_session
 from pc3.onnx_graph import GraphBuilder
+from pc3.plan.dynamics import Batch, Passes
+from pc3.session import BoundSession
 
 
 class OnnxDynamics:
-    name = "onnx"
+    """Builds a fixed-shape graph for each use from copies of the one-step graph."""
 
     def __init__(self, model: onnx.ModelProto, task_code: Floats, device: str = "cpu") -> None:
-        self._task_code = task_code.astype(np.float32)
-        self._session = open_session(model, device)
-        self._rollouts = cache(lambda horizon: open_session(unroll(model, horizon), device))
-
-    def step(self, states: Floats, actions: Floats) -> Floats:
-        return self._run("next_state", states, actions)
-
-    def linearise(self, states: Floats, actions: Floats) -> Floats:
-        return self._run("jacobian", states, actions)
-
-    def rollout(
-        self,
-        start: Floats,
-        reference: Floats,
-        feedforward: Floats,
-        gains: Floats,
-        low: Floats,
-        high: Floats,
-    ) -> tuple[Floats, Floats]:
-        horizon, starts, sizes, m = feedforward.shape
-        feed = {
-            "start": start.repeat(sizes, 0),
-            "reference": reference.repeat(sizes, 1),
-            "feedforward": feedforward.reshape(horizon, -1, m),
-            "gains": gains.repeat(sizes, 1),
-            "low": low,
-            "high": high,
-            "task_code": self._task_codes(starts * sizes),
+        self.name = f"onnx:{device}"
+        self._model, self._task_code, self._device = model, task_code.astype(np.float32), device
+        self._opset = next(opset.version for opset in model.opset_import if not opset.domain)
+        self._sizes = {
+            value.name: value.type.tensor_type.shape.dim[1].dim_value for value in model.graph.input
         }
-        states, actions = self._rollouts(horizon).run(None, feed)
-        return states.reshape(horizon + 1, starts, sizes, -1), actions.reshape(feedforward.shape)
 
-    def _run(self, output: str, states: Floats, actions: Floats) -> Floats:
-        feed = {"state": states, "action": actions, "task_code": self._task_codes(len(states))}
-        result: Floats = self._session.run([output], feed)[0]
-        return result
+    def step(self, state: Floats, action: Floats) -> Floats:
+        session = self._one_step
+        session.inputs["state"][0], session.inputs["action"][0] = state, action
+        session.run()
+        return np.array(session.outputs["next_state"][0])
 
-    def _task_codes(self, batch: int) -> Floats:
-        return self._task_code[None].repeat(batch, 0)
+    def bind(self, batch: Batch) -> Passes:
+        linearise, rollout = self._linearisation(batch), self._rollout(batch)
+        return Passes(linearise.run, lambda sizes: rollout.run())
 
+    @cached_property
+    def _one_step(self) -> BoundSession:
+        g = GraphBuilder()
+        inputs = {name: np.zeros((1, self._sizes[name]), np.float32) for name in ("state", "action")}
+        state, action = (g.input(name, array.shape) for name, array in inputs.items())
+        result = self._inline(g, state, action, 1, "next_state")
+        return self._bind(g, inputs, "next_state", result, np.zeros_like(inputs["state"]))
 
-def unroll(step: onnx.ModelProto, horizon: int) -> onnx.ModelProto:
-    """Chain `horizon` copies of the one-step graph, with the clipped feedback law between."""
-    g = GraphBuilder()
-    g.graph.initializer.extend(step.graph.initializer)
-    state = g.input("start", ["batch", "n"])
-    reference = g.input("reference", [horizon, "batch", "n"])
-    feedforward = g.input("feedforward", [horizon, "batch", "m"])
-    gains = g.input("gains", [horizon, "batch", "m", "n"])
-    low, high = g.input("low", ["m"]), g.input("high", ["m"])
-    task_code = g.input("task_code", ["batch", "k"])
-    last = g.constant(np.array([2]))
-    states, actions = [state], []
-    for t in range(horizon):
-        now = g.constant(np.int64(t))
-        error = g.op("Unsqueeze", g.op("Sub", state, g.op("Gather", reference, now)), last)
-        feedback = g.op("Squeeze", g.op("MatMul", g.op("Gather", gains, now), error), last)
-        action = g.op("Add", g.op("Gather", feedforward, now), feedback)
-        action = g.op("Min", g.op("Max", action, low), high)
-        inputs = {"state": state, "action": action, "task_code": task_code}
-        state = g.inline(step.graph, inputs, "next_state")
-        states.append(state)
-        actions.append(action)
-    g.output("states", g.op("Concat", *states, axis=0), ["state_rows", "n"])
-    g.output("actions", g.op("Concat", *actions, axis=0), ["action_rows", "m"])
-    return g.model(next(opset.version for opset in step.opset_import if not opset.domain))
+    def _linearisation(self, batch: Batch) -> BoundSession:
+        horizon, starts, m, n = batch.gains.shape
+        g, rows = GraphBuilder(), horizon * starts
+        points = batch.points[:-1].reshape(rows, n + m)
+        state, action = g.split(g.input("points", points.shape), [n, m], axis=1)
+        result = self._inline(g, state, action, rows, "jacobian")
+        jacobians = batch.jacobians.reshape(rows, n, n + m)
+        return self._bind(g, {"points": points}, "jacobians", result, jacobians)
+
+    def _rollout(self, batch: Batch) -> BoundSession:
+        horizon, starts, m, n = batch.gains.shape
+        sizes = len(batch.step_sizes)
+        g, rows = GraphBuilder(), starts * sizes
+        inputs = {
+            "start": batch.start[:, None],
+            "points": batch.points[:-1].reshape(horizon * starts, 1, n + m),
+            "gains": batch.gains.reshape(horizon * starts, m, n),
+            "changes": batch.changes.reshape(horizon * starts, 1, m),
+        }
+        start, points, gains, changes = (g.input(k, array.shape) for k, array in inputs.items())
+        low, high = map(g.constant, batch.limits)
+        # All that does not depend on the state is done once, ahead of the chain of steps.
+        reference, actions = g.split(points, [n, m], axis=2)
+        gains = g.op("Transpose", gains, perm=[0, 2, 1])
+        offsets = g.op("Sub", actions, g.op("MatMul", reference, gains))
+        offsets = g.op("Add", offsets, g.op("Mul", changes, g.constant(batch.step_sizes[:, None])))
+        laws = g.split(gains, [starts] * horizon), g.split(g.reshape(offsets, -1, m), [rows] * horizon)
+        state = g.reshape(g.op("Expand", start, g.constant([starts, sizes, n])), rows, n)
+        tried = []
+        for gain, offset in zip(*laws, strict=True):
+            feedback = g.reshape(g.op("MatMul", g.reshape(state, starts, sizes, n), gain), rows, m)
+            action = g.op("Min", g.op("Max", g.op("Add", offset, feedback), low), high)
+            tried.append(g.op("Concat", state, action, axis=1))
+            state = self._inline(g, state, action, rows, "next_state")
+        tried.append(g.op("Concat", state, g.constant(np.zeros((rows, m), np.float32)), axis=1))
+        result = g.op("Concat", *tried, axis=0)
+        return self._bind(g, inputs, "tried", result, batch.tried.reshape(-1, n + m))
+
+    def _inline(self, g: GraphBuilder, state: str, action: str, rows: int, output: str) -> str:
+        inputs = {"state": state, "action": action}
+        if "task_code" in self._sizes:
+            inputs["task_code"] = g.constant(np.tile(self._task_code, (rows, 1)))
+        return g.inline(self._model.graph, inputs, output)
+
+    def _bind(
+        self, g: GraphBuilder, inputs: dict[str, Floats], name: str, result: str, out: Floats
+    ) -> BoundSession:
+        g.output(name, result, out.shape)
+        return BoundSession(g.model(self._opset), inputs, {name: out}, self._device)

@@ -13,9 +13,9 @@ import numpy as np
 from pc3.arrays import Floats
 from pc3.plan.cost import StageCost
 from pc3.plan.dynamics import Dynamics
-from pc3.plan.ilqr import Problem, open_loop, random_guess, solve
+from pc3.plan.ilqr import Ilqr, random_guess
+from pc3.plan.matmul import round_up
 from pc3.plan.mlp import Mlp
-from pc3.plan.mlp_kernel import pack
 from pc3.plan.value_network import ValueNetwork
 from pc3.progress import track
 
@@ -29,33 +29,27 @@ BATCH = 50
 def fit_value(dynamics: Dynamics, cost: StageCost, samples: Floats) -> Mlp:
     """A network whose squared norm is the value, fitted round `samples` (count, n)."""
     rng = np.random.default_rng(0)
-    network = ValueNetwork(cost.goal, rng)
-    # The samples, where their plans end, and where those end's plans end: the value is only ever
+    network = ValueNetwork(cost.goal_state, rng)
+    # The samples, where their plans end, and where plans from there end: the value is only ever
     # read at the end of a plan, and most of a run is spent near the goal.
+    samples = np.resize(samples, (round_up(len(samples), BATCH), samples.shape[1]))
     states = np.tile(samples, (TIERS, 1))
-    actions = random_guess(rng, cost, HORIZON, len(states))
+    actions = random_guess(rng, cost.limits, HORIZON, len(states))
     rounds = math.ceil(LOOKAHEAD / HORIZON)
     for done in track(range(rounds), "value", rounds):
-        problem = Problem(dynamics, cost, pack(network.mlp()))
+        solver = Ilqr(dynamics, cost, network.mlp(), HORIZON, 2 * BATCH)
         values, ends = np.empty(len(states), np.float32), np.empty_like(states)
         for first in range(0, len(states), BATCH):
             part = slice(first, first + BATCH)
-            values[part], ends[part], actions[:, part] = _improve(
-                problem, states[part], actions[:, part], rng
-            )
+            fresh = random_guess(rng, cost.limits, HORIZON, BATCH)
+            solver.start[:] = np.tile(states[part], (2, 1))
+            solver.guess(np.concatenate([actions[:, part], fresh], 1))
+            solver.solve(ITERATIONS)
+            best = np.arange(BATCH) + BATCH * solver.costs.reshape(2, BATCH).argmin(0)
+            values[part], ends[part] = solver.costs[best], solver.states[-1, best]
+            actions[:, part] = solver.actions[:, best]
         usable = np.isfinite(values)
         network.fit(states[usable], values[usable], rate=1e-2 * (1 - 0.8 * done / rounds))
-        ends[~usable] = cost.goal
+        ends[~usable] = cost.goal_state
         states[len(samples) :] = ends[: -len(samples)]
     return network.mlp()
-
-
-def _improve(
-    problem: Problem, states: Floats, actions: Floats, rng: np.random.Generator
-) -> tuple[Floats, Floats, Floats]:
-    """Cost, last state and actions of the better of a warm and a fresh start from each state."""
-    count, n = states.shape
-    guess = np.concatenate([actions, random_guess(rng, problem.cost, HORIZON, count)], 1)
-    found, costs, _ = solve(problem, np.tile(states, (2, 1)), open_loop(guess, n), ITERATIONS)
-    best = np.arange(count) + count * (costs[count:] < costs[:count])
-    return costs[best], found.states[-1, best], np.nan_to_num(found.actions[:, best])

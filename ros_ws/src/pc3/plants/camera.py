@@ -12,6 +12,7 @@ from pc3.plants.rig import Camera
 class NoisyCamera:
     def __init__(self, model: mujoco.MjModel, settings: Camera) -> None:
         self._id = model.camera(settings.name).id
+        self._grey = settings.grey
         self._shape = (settings.height, settings.width, 3)
         model.vis.global_.offheight, model.vis.global_.offwidth = self._shape[:2]
         try:
@@ -31,7 +32,10 @@ class NoisyCamera:
         self._renderer.update_scene(data, self._id)
         offset = rng.integers(len(self._noise) - self._size)
         noise = self._noise[offset : offset + self._size].reshape(self._shape)
-        return np.asarray(cv2.add(self._renderer.render(), noise, dtype=cv2.CV_8U), np.uint8)
+        frame = cv2.add(self._renderer.render(), noise, dtype=cv2.CV_8U)
+        if self._grey:
+            frame = cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        return np.asarray(frame, np.uint8)
 
     def close(self) -> None:
         self._renderer.close()

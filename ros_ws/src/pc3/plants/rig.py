@@ -29,6 +29,7 @@ class Camera(Schema):
     width: int = Field(320, ge=16, le=MAX_SIDE)
     height: int = Field(240, ge=16, le=MAX_SIDE)
     noise: float = Field(0, ge=0, le=64)  # standard deviation, in grey levels of 255
+    grey: bool = False
 
 
 class JointRange(Schema):

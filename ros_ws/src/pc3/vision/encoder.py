@@ -1,21 +1,32 @@
 """The exported encoder."""
 
+import numpy as np
 import onnx
 
-from pc3.arrays import Floats, Image
-from pc3.devices import open_session
+from pc3.arrays import Floats
 from pc3.errors import InputError
 from pc3.manifest import View
+from pc3.session import BoundSession
 
 
 class Encoder:
-    def __init__(self, model: onnx.ModelProto, view: View, device: str = "cpu") -> None:
-        self._session = open_session(model, device)
-        shape = tuple(self._session.get_inputs()[0].shape)
-        if shape != view.input_shape:
-            raise InputError(f"the encoder takes {shape}, but its view gives {view.input_shape}")
+    """Write K preprocessed frames to `frames`, oldest first, and call."""
 
-    def __call__(self, frames: Image) -> tuple[Floats, float]:
-        """Preprocessed frames (K, h, w, 3) -> the code, and how much foreground there is."""
-        code, foreground = self._session.run(("code", "foreground"), {"frames": frames})
-        return code[0], foreground.item()
+    def __init__(self, model: onnx.ModelProto, view: View, device: str = "cpu") -> None:
+        shapes = {
+            value.name: tuple(dim.dim_value for dim in value.type.tensor_type.shape.dim)
+            for value in (*model.graph.input, *model.graph.output)
+        }
+        if shapes["frames"] != view.input_shape:
+            raise InputError(
+                f"the encoder takes {shapes['frames']}, but its view gives {view.input_shape}"
+            )
+        self.frames = np.zeros(view.input_shape, np.uint8)
+        outputs = {name: np.zeros(shapes[name], np.float32) for name in ("code", "foreground")}
+        self._code, self._foreground = outputs.values()
+        self._session = BoundSession(model, {"frames": self.frames}, outputs, device)
+
+    def __call__(self) -> tuple[Floats, float]:
+        """The code, and how much foreground there is."""
+        self._session.run()
+        return self._code.flatten(), self._foreground.item()
