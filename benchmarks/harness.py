@@ -48,7 +48,9 @@ class Run:
 def main(name: str, measure: Callable[[Run], Iterable[Figure]]) -> None:
     """Print each figure beside its target, and exit with 1 if one is missed."""
     parser = argparse.ArgumentParser(description=sys.modules[measure.__module__].__doc__)
-    parser.add_argument("--quick", action="store_true", help="a small sample, to check that it runs")
+    parser.add_argument(
+        "--quick", action="store_true", help="a small sample, to check that it runs"
+    )
     parser.add_argument("--json", action="store_true", help="print a JSON list instead of a table")
     options = parser.parse_args()
     run = Run(options.quick, Path("out/benchmarks", name + "-quick" * options.quick))

@@ -42,7 +42,11 @@ class Writer:
         )
 
     def latent(self, latent: Latent) -> Message:
-        notes = {"explained": latent.explained, "surprise": latent.surprise, "applied": latent.applied}
+        notes = {
+            "explained": latent.explained,
+            "surprise": latent.surprise,
+            "applied": latent.applied,
+        }
         return self._joint_state(latent.stamp, notes, position=latent.state)
 
     def command(self, command: Command) -> Message:

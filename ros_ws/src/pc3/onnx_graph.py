@@ -1,5 +1,6 @@
 """Writing ONNX graphs as expressions."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 OPSET = 18
 IR_VERSION = 9  # both old enough for the ONNX Runtime that robot boards ship with
+MAX_FAN_OUT = 7  # WebGPU promises a shader only eight buffers
 
 
 class GraphBuilder:
@@ -36,6 +38,11 @@ class GraphBuilder:
         return self.op("Reshape", value, self.constant(shape))
 
     def split(self, value: str, sizes: Sequence[int], axis: int = 0) -> list[str]:
+        if len(sizes) > MAX_FAN_OUT:
+            step = math.ceil(len(sizes) / MAX_FAN_OUT)
+            groups = [sizes[i : i + step] for i in range(0, len(sizes), step)]
+            parts = zip(self.split(value, list(map(sum, groups)), axis), groups, strict=True)
+            return [name for part, group in parts for name in self.split(part, group, axis)]
         names = [f"Split:{len(self.graph.node)}:{i}" for i in range(len(sizes))]
         inputs = value, self.constant(sizes)
         self.graph.node.append(helper.make_node("Split", inputs, names, axis=axis))

@@ -33,5 +33,7 @@ def train(
     command = shlex.join(["pc3", "train", source, "--seed", str(seed)])
     bundle = train_rig(rig, out, seed, job_count(jobs), overwrite, command)
     checks = bundle.manifest.provenance.checks
-    print(f"wrote {out}: prediction error {checks['prediction_error']:.3f}, fold {checks['fold']:.1%}")
+    print(
+        f"wrote {out}: prediction error {checks['prediction_error']:.3f}, fold {checks['fold']:.1%}"
+    )
     print("score it with:", shlex.join(["pc3", "eval", source, "--model", str(out.absolute())]))

@@ -19,6 +19,7 @@ class EncoderNode(Node):
     def __init__(self, bus: Bus) -> None:
         super().__init__("encoder_node")
         self._estimator = Estimator(declare_model(self), declare_device(self))
+        self.get_logger().info(f"encoding on {self._estimator.device}")
         self._frames = self._unexplained = 0
         self._seconds = 0.0
         self._status: tuple[bytes, str] | None = None  # of the last frame since the last report

@@ -40,7 +40,9 @@ class Animation:
         first, *rest = (p.quantize(palette=palette, dither=Picture.Dither.NONE) for p in pictures)
         with atomic(path) as scratch:
             milliseconds = 1000 * self._spacing
-            first.save(scratch, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
+            first.save(
+                scratch, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0
+            )
 
     def _draw(self, seconds: float, frame: Image, action: Floats) -> Picture.Image:
         height, width, _ = frame.shape

@@ -1,5 +1,6 @@
 """The whole loop in one object, for a program that owns the camera and the actuator."""
 
+import logging
 import math
 import os
 from typing import Self
@@ -30,6 +31,9 @@ class Controller:
         self.planner = Planner(bundle, device, backend, lag)
         self.commander = Commander(bundle.manifest, rearm=True)
         self.reset()
+        logging.getLogger("pc3").info(
+            "encoding on %s, planning with %s", self.estimator.device, self.planner.backend
+        )
 
     @classmethod
     def load(

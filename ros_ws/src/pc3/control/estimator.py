@@ -11,7 +11,7 @@ from pc3.control.signals import SECOND, Command, Latent
 from pc3.control.state import assemble, reach, split
 from pc3.errors import InputError
 from pc3.plan.backends import open_predictor
-from pc3.vision.encoder import Encoder
+from pc3.vision.encoder import fastest_encoder
 from pc3.vision.preprocess import preprocess
 
 MAX_GAP = 5  # steps without a usable frame, past which the prediction is worth nothing
@@ -25,8 +25,9 @@ class Estimator:
         self._view, self._settings = manifest.view, manifest.latent
         self._period = round(manifest.period * SECOND)
         self._reach = reach(manifest.actuators)
-        self._encoder = Encoder(bundle.encoder, manifest.view, device)
-        self._small = np.empty_like(self._encoder.frames[0])
+        self._encoder = fastest_encoder(bundle.encoder, manifest.view, bundle.goal, device)
+        self.device = self._encoder.device
+        self._small = np.empty(self._view.input_shape[1:], np.uint8)
         self._dynamics = open_predictor(bundle)
         self.reset()
         for step in range(3):  # the first calls compile and allocate

@@ -47,7 +47,7 @@ class Foreground(nn.Module):
         self.register_buffer("places", 4 * grid / max(height, width))
 
     def forward(self, frames: Tensor) -> Pixels:
-        """From uint8 frames (..., h, w, 3). Sums are products, which ONNX Runtime fuses."""
+        """From frames (..., h, w, 3) of 0 to 255. Sums are products, which ONNX Runtime fuses."""
         colours = frames.flatten(-3, -2).mT.float()
         change = colours - self.background
         strength = torch.relu(torch.full((1, 3), 1 / 255) @ change.abs() + -self.threshold)
@@ -81,7 +81,7 @@ class Encoder(nn.Module):
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         """The code (1, size) and the amount of foreground, from one frame (1, h, w, 3)."""
-        pixels = self.foreground(frames[0])
+        pixels = self.foreground(frames.squeeze(0))
         return self.locate(pixels).code[None], pixels.strength.sum(-1)
 
     def locate(self, pixels: Pixels) -> Parts:

@@ -28,7 +28,7 @@ def export_encoder(encoder: Encoder, view: View) -> onnx.ModelProto:
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
             encoder.eval(),
-            (torch.zeros(view.input_shape, dtype=torch.uint8),),
+            (torch.zeros(view.input_shape),),
             input_names=["frames"],
             output_names=["code", "foreground"],
             opset_version=OPSET,

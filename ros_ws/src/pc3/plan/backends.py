@@ -1,14 +1,16 @@
 """Choosing what computes the dynamics, and where."""
 
-import logging
-import timeit
+from functools import partial
 from typing import get_args
 
 import numpy as np
 
+from pc3.arrays import Floats
 from pc3.bundle import Bundle
 from pc3.choices import Backend
+from pc3.devices import candidates
 from pc3.errors import InputError
+from pc3.fastest import fastest
 from pc3.plan.compiled_dynamics import CompiledDynamics
 from pc3.plan.cost import StageCost
 from pc3.plan.dynamics import Dynamics
@@ -20,9 +22,33 @@ from pc3.plan.onnx_dynamics import OnnxDynamics
 def fastest_solver(
     bundle: Bundle, cost: StageCost, terminal: Mlp, backend: str = "auto", device: str = "auto"
 ) -> tuple[str, Ilqr]:
-    dynamics = open_predictor(bundle) if backend != "onnx" else OnnxDynamics(bundle.dynamics, np.array(bundle.manifest.task_code))
-    search = bundle.manifest.search
-    return dynamics.name, Ilqr(dynamics, cost, terminal, search.horizon, search.starts)
+    """A warm solver on the fastest back end that `backend` and `device` allow, and its name."""
+    if backend not in get_args(Backend):
+        raise InputError(f"unknown back end {backend!r}; give {', '.join(get_args(Backend))}")
+    devices, task_code = candidates(device), np.array(bundle.manifest.task_code)
+    on_cpu, search = open_predictor(bundle), bundle.manifest.search
+
+    def solver_on(dynamics: Dynamics) -> Ilqr:
+        return Ilqr(dynamics, cost, terminal, search.horizon, search.starts)
+
+    makers = {}
+    if backend != "onnx" and "cpu" in devices and isinstance(on_cpu, CompiledDynamics):
+        makers[on_cpu.name] = partial(solver_on, on_cpu)
+    elif backend == "compiled":
+        raise InputError("the compiled back end needs device cpu and a model that is a plain MLP")
+    for name in devices if backend != "compiled" else ():
+        graph = OnnxDynamics(bundle.dynamics, task_code, name)
+        makers[graph.name] = partial(solver_on, graph)
+
+    def trial(solver: Ilqr, number: int) -> Floats:
+        solver.start[:] = bundle.samples[number % len(bundle.samples)]
+        solver.guess(0)
+        solver.solve(1)
+        # What the back end gave at the first step; later ones would amplify its rounding.
+        moved = solver.batch.tried[1, :, -1, : solver.start.shape[1]]
+        return np.append(solver.batch.jacobians[0], moved)
+
+    return fastest(makers, solver_on(on_cpu), trial)
 
 
 def open_predictor(bundle: Bundle) -> Dynamics:

@@ -34,7 +34,13 @@ class Ilqr:
         self._linearise, self._rollout = dynamics.bind(batch)
         self._backward = partial(backward_pass, cost, value, batch, self._damping, room)
         self._keep_best = partial(
-            keep_best, cost, value.forward, batch, self.costs, self._damping, aligned_zeros(sizes, n)
+            keep_best,
+            cost,
+            value.forward,
+            batch,
+            self.costs,
+            self._damping,
+            aligned_zeros(sizes, n),
         )
 
     def guess(self, actions: Floats | float) -> None:

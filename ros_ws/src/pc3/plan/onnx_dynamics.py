@@ -35,7 +35,9 @@ class OnnxDynamics:
     @cached_property
     def _one_step(self) -> BoundSession:
         g = GraphBuilder()
-        inputs = {name: np.zeros((1, self._sizes[name]), np.float32) for name in ("state", "action")}
+        inputs = {
+            name: np.zeros((1, self._sizes[name]), np.float32) for name in ("state", "action")
+        }
         state, action = (g.input(name, array.shape) for name, array in inputs.items())
         result = self._inline(g, state, action, 1, "next_state")
         return self._bind(g, inputs, "next_state", result, np.zeros_like(inputs["state"]))
@@ -66,7 +68,10 @@ class OnnxDynamics:
         gains = g.op("Transpose", gains, perm=[0, 2, 1])
         offsets = g.op("Sub", actions, g.op("MatMul", reference, gains))
         offsets = g.op("Add", offsets, g.op("Mul", changes, g.constant(batch.step_sizes[:, None])))
-        laws = g.split(gains, [starts] * horizon), g.split(g.reshape(offsets, -1, m), [rows] * horizon)
+        laws = (
+            g.split(gains, [starts] * horizon),
+            g.split(g.reshape(offsets, -1, m), [rows] * horizon),
+        )
         state = g.reshape(g.op("Expand", start, g.constant([starts, sizes, n])), rows, n)
         tried = []
         for gain, offset in zip(*laws, strict=True):

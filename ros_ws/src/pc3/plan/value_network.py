@@ -58,7 +58,9 @@ class ValueNetwork:
     def mlp(self) -> Mlp:
         first, second, last, skip, bias1, bias2 = (p.copy() for p in self.parameters)
         offset = -OUTPUT_SCALE * self._forward(self._goal[None])[2][0]
-        return Mlp((first, second, OUTPUT_SCALE * last), (bias1, bias2, offset), OUTPUT_SCALE * skip)
+        return Mlp(
+            (first, second, OUTPUT_SCALE * last), (bias1, bias2, offset), OUTPUT_SCALE * skip
+        )
 
     def _forward(self, x: Floats) -> tuple[Floats, Floats, Floats]:
         first, second, last, skip, bias1, bias2 = self.parameters

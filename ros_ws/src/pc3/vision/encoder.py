@@ -1,12 +1,17 @@
 """The exported encoder."""
 
+from functools import partial
+
 import numpy as np
 import onnx
 
-from pc3.arrays import Floats
+from pc3.arrays import Floats, Image
+from pc3.devices import candidates
 from pc3.errors import InputError
+from pc3.fastest import fastest
 from pc3.manifest import View
 from pc3.session import BoundSession
+from pc3.vision.preprocess import preprocess
 
 
 class Encoder:
@@ -21,7 +26,8 @@ class Encoder:
             raise InputError(
                 f"the encoder takes {shapes['frames']}, but its view gives {view.input_shape}"
             )
-        self.frames = np.zeros(view.input_shape, np.uint8)
+        self.device = device
+        self.frames = np.zeros(view.input_shape, np.float32)
         outputs = {name: np.zeros(shapes[name], np.float32) for name in ("code", "foreground")}
         self._code, self._foreground = outputs.values()
         self._session = BoundSession(model, {"frames": self.frames}, outputs, device)
@@ -30,3 +36,15 @@ class Encoder:
         """The code, and how much foreground there is."""
         self._session.run()
         return self._code.flatten(), self._foreground.item()
+
+
+def fastest_encoder(model: onnx.ModelProto, view: View, picture: Image, device: str) -> Encoder:
+    """A warm encoder on the fastest device that `device` allows, tried out on `picture`."""
+    makers = {name: partial(Encoder, model, view, name) for name in candidates(device)}
+    small = preprocess(picture, view)
+
+    def trial(encoder: Encoder, number: int) -> Floats:
+        encoder.frames[:] = np.roll(small, number, 1)
+        return encoder()[0]
+
+    return fastest(makers, Encoder(model, view), trial)[1]
