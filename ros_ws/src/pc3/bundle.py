@@ -18,6 +18,7 @@ from pc3.arrays import Floats, Image
 from pc3.errors import InputError
 from pc3.files import shipped
 from pc3.manifest import FORMAT, Manifest
+from pc3.onnx_graph import shapes
 
 MANIFEST = "manifest.json"
 MAX_BYTES = 256 * 2**20  # for any one file
@@ -44,19 +45,34 @@ class Bundle:
                 raise InputError(f"{folder / name} is corrupt: its checksum is not the manifest's")
             return data
 
-        def graph(name: str) -> onnx.ModelProto:
-            return onnx.load_model_from_string(read(name))
+        def graph(name: str, **expected: tuple[int, ...]) -> onnx.ModelProto:
+            model = onnx.load_model_from_string(read(name))
+            if any(tensor.external_data for tensor in model.graph.initializer):
+                raise InputError(f"{folder / name} keeps its weights in another file")
+            found = shapes(model)
+            for value, shape in expected.items():
+                if found.get(value) != shape:
+                    raise InputError(
+                        f"{folder / name} does not fit the manifest: "
+                        f"its {value} is {found.get(value)}, not {shape}"
+                    )
+            return model
+
+        state, action = (0, manifest.state_size), (0, len(manifest.actuators))
+        code = 1, manifest.latent.code_size
 
         try:
             goal = cv2.imdecode(np.frombuffer(read("goal.png"), np.uint8), cv2.IMREAD_COLOR_RGB)
             samples = np.array(json.loads(read("samples.json")), np.float32)
             return cls(
                 manifest,
-                graph("encoder.onnx"),
-                graph("dynamics.onnx"),
+                graph("encoder.onnx", frames=manifest.view.input_shape, code=code),
+                graph("dynamics.onnx", state=state, action=action, next_state=state),
                 np.asarray(goal),
                 samples.reshape(len(samples), manifest.state_size),
-                graph("value.onnx") if "value.onnx" in manifest.files else None,
+                graph("value.onnx", state=state, residual=state)
+                if "value.onnx" in manifest.files
+                else None,
             )
         except InputError:
             raise

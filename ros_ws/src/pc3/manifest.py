@@ -1,12 +1,12 @@
 """The contents of a bundle's manifest.json. docs/bundle.md describes each field."""
 
-from typing import Literal, Self
+from typing import Any, Final, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from pc3.schema import Schema
 
-FORMAT = 1
+FORMAT: Final = 1
 MAX_SIDE = 4096  # pixels
 
 
@@ -24,6 +24,13 @@ class Limits(Schema):
 
 class Actuator(Limits):
     name: str
+    reach: PositiveFloat  # the action that the model knows as 1: the largest that it was trained on
+
+    @model_validator(mode="after")
+    def _check_reach(self) -> Self:
+        if max(-self.low, self.high) > self.reach:
+            raise ValueError(f"the limits exceed the {self.reach:g} that the model was trained on")
+        return self
 
 
 class View(Schema):
@@ -111,7 +118,7 @@ class Provenance(Schema):
     command: str
     seed: int
     version: str
-    recipe: Recipe
+    recipe: dict[str, Any]
     checks: dict[str, float]
     losses: dict[str, list[float]]
 

@@ -75,3 +75,11 @@ class GraphBuilder:
     def model(self, opset: int = OPSET) -> onnx.ModelProto:
         opsets = [helper.make_opsetid("", opset)]
         return helper.make_model(self.graph, opset_imports=opsets, ir_version=IR_VERSION)
+
+
+def shapes(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
+    """Of the inputs and outputs, with 0 for a size that is not fixed."""
+    return {
+        value.name: tuple(dim.dim_value for dim in value.type.tensor_type.shape.dim)
+        for value in (*model.graph.input, *model.graph.output)
+    }

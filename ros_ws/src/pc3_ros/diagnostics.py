@@ -1,6 +1,6 @@
 """A node's health, on /diagnostics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -14,7 +14,7 @@ PERIOD = 0.5  # seconds
 class Health(NamedTuple):
     level: bytes
     message: str
-    values: dict[str, object]
+    values: Mapping[str, object]
 
 
 def steady_timer(node: Node, seconds: float, callback: Callable[[], None]) -> None:

@@ -42,7 +42,8 @@ class Simulation:
         """From launch arguments."""
         values: dict[str, Any] = {}
         for option in fields(cls):
-            text, kind = texts[option.name], type(option.default)
+            text = texts[option.name]
+            kind: type = type(option.default)
             try:
                 truth = {"true": True, "false": False}
                 values[option.name] = truth[text.lower()] if kind is bool else kind(text)

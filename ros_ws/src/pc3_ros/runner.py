@@ -99,11 +99,14 @@ def run_episode(nodes: Sequence[NodeSpec], module: Module = own_module) -> dict[
             for node in nodes
         ]
         environment = Simulation.environment() | {"ROS_DOMAIN_ID": str(domain)}
+        launched = time.time()
         with running(nodes, environment, folder, module) as processes:
             while not (ended := [k for k, p in processes.items() if p.poll() is not None]):
                 time.sleep(0.2)
         if result.exists():
-            return dict(json.loads(result.read_text()))
+            figures: dict[str, Any] = json.loads(result.read_text())
+            figures["startup_s"] = round(figures.pop("began") - launched, 2)
+            return figures
         status = processes[ended[0]].returncode
         lines = (folder / f"{ended[0]}.log").read_text(errors="replace").splitlines()
         cause = lines[-1].removeprefix("pc3: ") if lines else "no message"

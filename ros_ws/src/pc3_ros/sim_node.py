@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rclpy.node import Node
@@ -58,7 +59,7 @@ class SimNode(Node):
         # Before `applied`, which says what frame the command that precedes it answered.
         self.create_subscription(Float64MultiArray, COMMANDS, self._on_command, EVERY)
         Bus().subscribe(self, APPLIED, self._on_applied)
-        self._arm = self.create_client(SetBool, ARM)
+        self._arm: Any = self.create_client(SetBool, ARM)
         self._arming: Future | None = None
         self._has_armed = False
         self._pace = (LockStep if lockstep else WallClock)(self, self._plant, seed, self._capture)

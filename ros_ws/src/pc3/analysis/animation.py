@@ -52,7 +52,7 @@ class Animation:
         draw.text((6, height + 3), f"{seconds:.1f} s", "white")
         for i, (actuator, value) in enumerate(zip(self._actuators, action, strict=True)):
             top, half = height + i * BAR, width / 4
-            tip = width / 2 + half * value / max(-actuator.low, actuator.high)
+            tip = width / 2 + half * value / actuator.reach
             left, right = sorted([width / 2, tip])
             draw.rectangle((half, top + 5, 3 * half, top + BAR - 5), "#485058")
             draw.rectangle((left, top + 5, right, top + BAR - 5), "#ffb030")

@@ -1,5 +1,6 @@
 """The record of one episode run through the nodes."""
 
+import time
 from pathlib import Path
 
 from pc3.analysis.animation import Animation
@@ -17,11 +18,13 @@ class LiveEpisode:
         self._truths: list[Truth] = []
         self._animation = Animation(plant.actuators, plant.period)
         self._skipped = 0
+        self._began = 0.0
         self.timing = LoopTiming(round(plant.period * SECOND))
         self.stops: list[str] = []
 
     def observe(self, step: int, frame: Image, action: Floats) -> bool:
         """Note the plant as it is `step` periods in. Returns whether the episode is over."""
+        self._began = self._began or time.time()
         steps = step - len(self._truths)  # more than one if the simulator itself fell behind
         self._truths += [self._plant.truth()] * steps
         self._skipped += max(0, steps - 1)
@@ -41,4 +44,5 @@ class LiveEpisode:
             **self.timing.summary(),
             "frames_not_simulated": self._skipped,
             "stops": self.stops,
+            "began": self._began,
         }

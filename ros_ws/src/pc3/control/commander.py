@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from pc3.control.signals import SECOND, Command, Latent, Plan
-from pc3.control.state import limits, reach
+from pc3.control.state import clip, limits, reach
 from pc3.manifest import Manifest
 
 STALE = 4.5  # control periods: three lost frames in a row are ridden out, and four are not
@@ -22,7 +22,7 @@ NOT_FINITE = "non-finite input"
 class Commander:
     """Starts disarmed. A fault zeroes the command and disarms.
 
-    With `rearm`, for a caller that does its own arming, it stays armed and resumes once the fault has gone.
+    With `rearm`, for a caller that does its own arming, it resumes once the fault has gone.
     `now` is the caller's monotonic clock in nanoseconds, which need not be the camera's.
     """
 
@@ -41,7 +41,7 @@ class Commander:
         self.late_plans = 0  # commands made while the newest plan was overdue
         self._plans: deque[Plan] = deque(maxlen=16)
         self._fault = NO_FRAMES
-        self._arrived = self._explained = -math.inf
+        self._arrived = self._explained = self._tracked_since = -math.inf
 
     def arm(self, now: int) -> str:
         """Arm if the loop is healthy. Returns why not, or an empty string."""
@@ -59,7 +59,7 @@ class Commander:
 
     def is_stale(self, now: int) -> bool:
         """Ask at least twice a period, and send `time_out` while it is true."""
-        return not 0 <= now - self._arrived <= self._timeout
+        return not self._within_timeout(self._arrived, now)
 
     def time_out(self, stamp: int) -> Command:
         return self._zero(stamp, NO_FRAMES)
@@ -75,13 +75,17 @@ class Commander:
             self.time_out(latent.stamp)
         self._arrived = now
         if latent.explained:
+            if not self._within_timeout(self._explained, latent.stamp):
+                self._tracked_since = latent.stamp  # earlier plans may stem from a covered camera
             self._explained = latent.stamp
         if latent.state.shape != self._gain_shape[1:]:
             return self._stop(latent, "the latent is from another model")
-        if not 0 <= latent.stamp - self._explained <= self._timeout:
+        if not self._within_timeout(self._explained, latent.stamp):
             return self._stop(latent, UNEXPLAINED)
         for plan in self._plans:
-            fresh = 0 <= latent.stamp - plan.stamp <= self._timeout
+            fresh = plan.stamp >= self._tracked_since and self._within_timeout(
+                plan.stamp, latent.stamp
+            )
             if fresh and (action := plan.action(latent.stamp, latent.state)) is not None:
                 break
         else:
@@ -92,8 +96,11 @@ class Commander:
         self.late_plans += plan.step_at(latent.stamp) != 0
         if not self.armed:
             return self.disarm(latent.stamp, self.why_disarmed)._replace(latent=latent.stamp)
-        action = np.minimum(np.maximum(action * self._reach, self._low), self._high)
+        action = clip(action * self._reach, self._low, self._high)
         return Command(latent.stamp, action, latent.stamp, plan.stamp, "")
+
+    def _within_timeout(self, then: float, now: int) -> bool:
+        return 0 <= now - then <= self._timeout
 
     def _stop(self, latent: Latent, fault: str) -> Command:
         return self._zero(latent.stamp, fault)._replace(latent=latent.stamp)

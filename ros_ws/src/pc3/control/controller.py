@@ -12,7 +12,7 @@ from pc3.bundle import Bundle
 from pc3.control.commander import NO_FRAMES, Commander
 from pc3.control.estimator import Estimator
 from pc3.control.planner import Planner
-from pc3.control.signals import SECOND, Command
+from pc3.control.signals import SECOND
 from pc3.errors import InputError
 
 

@@ -8,6 +8,7 @@ from pc3.arrays import Floats, Image
 from pc3.bundle import Bundle
 from pc3.control.objective import goal_code, make_cost, terminal_value
 from pc3.control.signals import SECOND, Latent, Plan
+from pc3.control.state import clip
 from pc3.errors import InputError
 from pc3.plan.backends import fastest_solver, open_predictor
 from pc3.plan.ilqr import random_guess
@@ -84,8 +85,8 @@ class Planner:
         """What the Commander will do with the plans that it already has."""
         for plan in self._plans:
             if (action := plan.action(stamp, state)) is not None:
-                return np.minimum(np.maximum(action, self._low), self._high)
-        return np.zeros_like(self._low)
+                return clip(action, self._low, self._high)
+        return np.zeros(len(self._low), np.float32)
 
     def _warm_start(self, start: int) -> int | None:
         """Make the first guess the rest of the last plan, or no action if there is none."""

@@ -38,5 +38,10 @@ def limits(actuators: Sequence[Actuator]) -> tuple[Floats, Floats]:
 
 
 def reach(actuators: Sequence[Actuator]) -> Floats:
-    """The action that counts as 1, in the actuators' units."""
-    return np.array([max(-a.low, a.high) for a in actuators])
+    return np.array([a.reach for a in actuators])
+
+
+def clip(action: Floats, low: Floats, high: Floats) -> Floats:
+    """`np.clip`, without its microseconds of argument checking."""
+    clipped: Floats = np.minimum(np.maximum(action, low), high)
+    return clipped

@@ -54,7 +54,7 @@ def whitening(codes: Tensor) -> Tensor:
     covariance = (codes - mean).T @ (codes - mean) / len(codes)
     identity = torch.eye(len(mean))
     spread = torch.trace(covariance - identity) - torch.logdet(covariance + 1e-6 * identity)
-    return spread + mean.square().sum()
+    return torch.add(spread, mean.square().sum())
 
 
 def emptiness(masses: Tensor, total: Tensor, least: float = 0.1) -> Tensor:

@@ -63,11 +63,11 @@ def train(
                 command=command,
                 seed=seed,
                 version=version("pc3_ros"),
-                recipe=rig.recipe,
+                recipe=rig.recipe.model_dump(),
                 checks=model.checks,
                 losses=model.losses,
             )
-            bundle = make_bundle(model, data, plant, view, goal, provenance)
+            bundle = make_bundle(model, data, plant, view, goal, rig.recipe, provenance)
             bundle.save(out, overwrite)
         return bundle
 
@@ -103,7 +103,13 @@ def fit_model(data: Dataset, recipe: Recipe, period: float, seed: int, work: Pat
 
 
 def make_bundle(
-    model: Model, data: Dataset, plant: Plant, view: View, goal: Image, provenance: Provenance
+    model: Model,
+    data: Dataset,
+    plant: Plant,
+    view: View,
+    goal: Image,
+    recipe: Recipe,
+    provenance: Provenance,
 ) -> Bundle:
     """Export, check the export against torch, and fit the terminal value for the goal."""
     pairs = data.windows(2)
@@ -124,9 +130,9 @@ def make_bundle(
         actuators=plant.actuators,
         view=view,
         latent=calibrate.latent_settings(model.codes, data, model.dynamics.velocity_scale),
-        weights=provenance.recipe.weights,
+        weights=recipe.weights,
         walls=calibrate.walls(model.encoder, data),
-        search=provenance.recipe.search,
+        search=recipe.search,
         provenance=provenance.model_copy(update={"checks": results}),
     )
     bundle = Bundle(manifest, encoder, dynamics, goal, states.numpy())

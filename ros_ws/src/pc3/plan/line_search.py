@@ -34,7 +34,7 @@ def keep_best(
         for a in range(sizes):
             total = 0.0
             for t in range(horizon):
-                total += stage_cost(cost, batch.tried[t, s, a])
+                total += float(stage_cost(cost, batch.tried[t, s, a]))
             for i in range(n):
                 total += residuals[a, i] ** 2
             if total < least:  # never true of NaN

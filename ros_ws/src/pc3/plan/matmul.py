@@ -49,7 +49,7 @@ def product(x: Floats, w: Floats, base: Floats, out: Floats, rows: int) -> None:
             _tile(x, w, base, out, row, column, 1)
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _tile(_: Any, x: Any, w: Any, base: Any, out: Any, row: Any, column: Any, across: Any) -> Any:
     if not all(array.dtype == types.float32 for array in (x, w, base, out)):
         return None

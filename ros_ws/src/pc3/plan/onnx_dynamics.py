@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 
 from pc3.arrays import Floats
-from pc3.onnx_graph import GraphBuilder
+from pc3.onnx_graph import GraphBuilder, shapes
 from pc3.plan.dynamics import Batch, Passes
 from pc3.session import BoundSession
 
@@ -18,9 +18,7 @@ class OnnxDynamics:
         self.name = f"onnx:{device}"
         self._model, self._task_code, self._device = model, task_code.astype(np.float32), device
         self._opset = next(opset.version for opset in model.opset_import if not opset.domain)
-        self._sizes = {
-            value.name: value.type.tensor_type.shape.dim[1].dim_value for value in model.graph.input
-        }
+        self._sizes = {name: shape[-1] for name, shape in shapes(model).items()}
 
     def step(self, state: Floats, action: Floats) -> Floats:
         session = self._one_step

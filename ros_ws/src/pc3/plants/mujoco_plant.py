@@ -21,7 +21,10 @@ class MujocoPlant:
         self.name = rig.name
         self.period = 1 / rig.rate
         self.frame_size = (rig.camera.width, rig.camera.height)
-        self.actuators = [Actuator(name=k, **v.model_dump()) for k, v in rig.actuators.items()]
+        self.actuators = [
+            Actuator(name=k, reach=max(-v.low, v.high), **v.model_dump())
+            for k, v in rig.actuators.items()
+        ]
         self.model = _load_model(rig)
         # Shorten the physics step until a whole number of them make a frame.
         substeps = math.ceil(self.period / self.model.opt.timestep - 1e-9)

@@ -113,3 +113,9 @@ def check_model_fits(rig: Rig, manifest: Manifest) -> None:
     ]:
         if model_has != rig_has:
             raise InputError(f"the model has {what} {model_has}, but {rig.name} has {rig_has}")
+    for wanted, allowed in zip(manifest.actuators, rig.actuators.values(), strict=True):
+        if wanted.low < allowed.low or wanted.high > allowed.high:
+            raise InputError(
+                f"the model drives {wanted.name} from {wanted.low:g} to {wanted.high:g}, "
+                f"but {rig.name} allows {allowed.low:g} to {allowed.high:g}"
+            )

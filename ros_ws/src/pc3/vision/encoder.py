@@ -7,9 +7,9 @@ import onnx
 
 from pc3.arrays import Floats, Image
 from pc3.devices import candidates
-from pc3.errors import InputError
 from pc3.fastest import fastest
 from pc3.manifest import View
+from pc3.onnx_graph import shapes
 from pc3.session import BoundSession
 from pc3.vision.preprocess import preprocess
 
@@ -18,17 +18,11 @@ class Encoder:
     """Write K preprocessed frames to `frames`, oldest first, and call."""
 
     def __init__(self, model: onnx.ModelProto, view: View, device: str = "cpu") -> None:
-        shapes = {
-            value.name: tuple(dim.dim_value for dim in value.type.tensor_type.shape.dim)
-            for value in (*model.graph.input, *model.graph.output)
-        }
-        if shapes["frames"] != view.input_shape:
-            raise InputError(
-                f"the encoder takes {shapes['frames']}, but its view gives {view.input_shape}"
-            )
         self.device = device
         self.frames = np.zeros(view.input_shape, np.float32)
-        outputs = {name: np.zeros(shapes[name], np.float32) for name in ("code", "foreground")}
+        outputs = {
+            name: np.zeros(shapes(model)[name], np.float32) for name in ("code", "foreground")
+        }
         self._code, self._foreground = outputs.values()
         self._session = BoundSession(model, {"frames": self.frames}, outputs, device)
 

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BENCHMARKS := closed_loop live training devices speed scaling
+
+.PHONY: demo test bench lock
+
+demo: .venv/extras-cpu,ros,sim
+	$(BIN)/pc3 run cartpole --animation out/cartpole.gif
+
+test: .venv/extras-cpu,ros,sim,train,dev .venv/gpu-wheel
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m pytest
+
+bench: .venv/extras-cpu,ros,sim,train,dev,peers
+	status=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
+
+# Records the versions that are in .venv now.
+lock: .venv/extras-cpu,ros,sim,train,dev,peers
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+.venv/extras-%: pyproject.toml setup.py constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	touch $@
+
+# Kept apart, because it and onnxruntime overwrite each other. One test runs against it.
+.venv/gpu-wheel: constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $@ onnxruntime-gpu$$(sed -n 's/^onnxruntime==/==/p' constraints.txt)
+	touch $@
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,57 @@
+from pc3.threads import use_one_thread
+
+use_one_thread()
+
+import shutil
+from contextlib import closing
+from functools import cache
+
+import pytest
+import yaml
+from hypothesis import settings
+
+from pc3 import Controller
+from pc3.bundle import Bundle
+from pc3.files import shipped
+from pc3.plants.mujoco_plant import MujocoPlant
+from pc3.plants.rig import load_rig
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def bundle():
+    return Bundle.load("cartpole")
+
+
+@pytest.fixture(scope="session")
+def controller_for():
+    return cache(Controller.load)
+
+
+@pytest.fixture
+def plant():
+    with closing(MujocoPlant(load_rig("cartpole"))) as plant:
+        yield plant
+
+
+@pytest.fixture
+def bundle_folder(tmp_path):
+    return shutil.copytree(shipped("models") / "cartpole", tmp_path / "my model é")
+
+
+@pytest.fixture(scope="session")
+def rig_file(tmp_path_factory):
+    """A copy of a shipped rig, with some settings changed or added."""
+
+    def write(name, **changes):
+        folder = tmp_path_factory.mktemp("rig")
+        shutil.copy(shipped("sim") / f"{name}.xml", folder)
+        data = yaml.safe_load((shipped("sim") / f"{name}.yaml").read_text())
+        for key, value in changes.items():
+            data[key] = data.get(key, {}) | value if isinstance(value, dict) else value
+        (folder / f"{name}.yaml").write_text(yaml.safe_dump(data))
+        return str(folder / f"{name}.yaml")
+
+    return write

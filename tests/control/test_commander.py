@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pc3.control import commander as rules
+from pc3.control.commander import Commander
+from pc3.control.signals import Latent, Plan
+
+T = 20_000_000
+
+
+def latent(step, state=0.0, explained=True):
+    return Latent(step * T, np.full(7, state, np.float32), explained, 0, None)
+
+
+def plan(step, action=0.5, gain=0.0):
+    arrays = np.zeros((21, 7)), np.full((20, 1), action), np.full((20, 1, 7), gain)
+    return Plan(step * T, (step + 1) * T, T, *arrays, 1.0, None, 0, 1, "compiled")
+
+
+def send(commander, step, **kwargs):
+    return commander.command(latent(step, **kwargs), step * T)
+
+
+@pytest.fixture
+def ready(bundle):
+    commander = Commander(bundle.manifest)
+    assert commander.arm(0) == rules.NO_FRAMES
+    send(commander, 0)
+    assert commander.arm(0) == rules.NO_PLAN
+    commander.accept(plan(0))
+    command = send(commander, 1)
+    assert (command.action, command.reason) == (0, rules.DISARMED)
+    return commander
+
+
+@pytest.fixture
+def armed(ready):
+    assert ready.arm(T) == ""
+    return ready
+
+
+def test_follows_the_newest_plan_that_has_started(armed):
+    armed.accept(plan(1, 0.2, gain=-1))
+    armed.accept(plan(2, 0.9))  # here before its own latent
+    command = send(armed, 2, state=0.01)
+    assert command.action == pytest.approx([10 * (0.2 - 0.07)])
+    assert (command.latent, command.plan, command.reason) == (2 * T, T, "")
+
+
+def test_rides_out_three_lost_frames_but_not_four(armed):
+    armed.accept(plan(1))
+    assert not armed.is_stale(5 * T)
+    assert send(armed, 5).action == 5
+    armed.accept(plan(9))
+    assert armed.is_stale(10 * T)
+    assert send(armed, 10).action == 0
+    assert armed.why_disarmed == rules.STOPPED + rules.NO_FRAMES
+
+
+def test_a_dead_planner_stops_it(armed):
+    assert [send(armed, step).action[0] for step in range(2, 7)] == [5, 5, 5, 0, 0]
+    assert armed.why_disarmed == rules.STOPPED + rules.NO_PLAN
+    assert armed.late_plans == 3
+
+
+def test_unexplained_frames_stop_it_and_their_plans_are_not_used(armed):
+    for step in range(2, 7):
+        armed.accept(plan(step - 1))
+        assert send(armed, step, explained=False).action == (5 if step < 6 else 0)
+    assert armed.why_disarmed == rules.STOPPED + rules.UNEXPLAINED
+    armed.accept(plan(6))
+    assert send(armed, 7).reason == rules.NO_PLAN
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("where", ["state", "action", "gain"])
+def test_non_finite_input_stops_it_until_it_is_armed_again(armed, where, bad):
+    values = {"state": 0.1, "action": 0.5, "gain": 0.1} | {where: bad}
+    armed.accept(plan(1, values["action"], values["gain"]))
+    command = send(armed, 2, state=values["state"])
+    assert (command.action, command.reason) == (0, rules.NOT_FINITE)
+    assert armed.arm(2 * T) == rules.NOT_FINITE
+    armed.accept(plan(2))
+    assert send(armed, 3).action == 0
+    assert armed.arm(3 * T) == ""
+    assert send(armed, 4).action == 5
+
+
+def test_a_clock_that_jumps_back_stops_it(armed):
+    armed.accept(plan(1))
+    assert armed.command(latent(2), -T).action == 0
+    assert not armed.armed
+
+
+def test_a_latent_of_another_size_stops_it(armed):
+    assert armed.command(latent(2)._replace(state=np.zeros(5)), 2 * T).action == 0
+    assert "another model" in armed.why_disarmed
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@given(st.lists(st.tuples(st.integers(-3, 8), *[st.floats(width=32)] * 3), max_size=20))
+def test_a_command_is_always_finite_and_within_limits(bundle, events):
+    commander, step = Commander(bundle.manifest, rearm=True), 0
+    commander.arm(0)
+    for jump, state, action, gain in events:
+        commander.accept(plan(step, action, gain))
+        step += jump
+        assert abs(send(commander, step, state=state).action[0]) <= 10

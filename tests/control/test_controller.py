@@ -1,0 +1,123 @@
+import json
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks import oracle
+from benchmarks.closed_loop import KNOCK, PUSH, disturbed
+from pc3 import Controller, InputError
+from pc3.analysis.evaluate import episode, evaluate
+from pc3.bundle import Bundle
+from pc3.control.objective import value_graph
+from pc3.plants.mujoco_plant import MujocoPlant
+from pc3.plants.rig import load_rig
+
+RIGS = ["pendulum", "cartpole"]
+
+
+@pytest.mark.parametrize("backend", ["compiled", "onnx"])
+@pytest.mark.parametrize("rig", RIGS)
+def test_swings_up_and_holds(rig, backend):
+    (outcome,) = evaluate(
+        load_rig(rig), Bundle.load(rig), [500], lambda b: Controller(b, "cpu", backend)
+    )
+    assert outcome.success
+    assert 0.5 < outcome.settled_s < 3
+
+
+@pytest.mark.parametrize("rig", RIGS)
+def test_catches_a_push_and_swings_up_again_after_a_knock(rig, controller_for):
+    with closing(MujocoPlant(load_rig(rig))) as plant:
+        assert disturbed(plant, None, 501, PUSH).fell
+        assert disturbed(plant, controller_for(rig), 501, PUSH) == (False, True)
+        assert disturbed(plant, controller_for(rig), 501, KNOCK) == (True, True)
+
+
+def test_it_is_the_terminal_value_that_leaves_the_hanging_position(rig_file, controller_for):
+    bundle, cost = Bundle.load("pendulum"), controller_for("pendulum").planner.cost
+    blind = replace(
+        bundle, value=value_graph(bundle.manifest, cost, oracle.linear_mlp(0 * np.eye(5)))
+    )
+    (outcome,) = evaluate(load_rig(rig_file("pendulum", success={"until": 6})), blind, [500])
+    assert outcome.percent_in_goal == 0
+
+
+def test_holds_a_new_goal_further_along_the_rail(plant, bundle):
+    plant.reset(0, "goal")
+    plant.data.joint("slider").qpos = 0.3
+    controller = Controller(bundle, "cpu")
+    controller.set_goal(plant.render())
+    *_, last = episode(plant, controller, 502, 7)
+    assert last == (True, False)
+    assert plant.data.joint("slider").qpos[0] == pytest.approx(0.3, abs=0.05)
+
+
+def test_lower_limits_in_the_manifest_are_kept_to_and_planned_for(plant, bundle_folder):
+    manifest = json.loads((bundle_folder / "manifest.json").read_text())
+    manifest["actuators"][0] |= {"low": -6, "high": 6}
+    (bundle_folder / "manifest.json").write_text(json.dumps(manifest))
+    run = [
+        (truth, abs(plant.data.ctrl[0]))
+        for truth in episode(plant, Controller.load(bundle_folder), 503, 6)
+    ]
+    assert max(force for _, force in run) == pytest.approx(6)
+    assert run[-1][0] == (True, False)
+
+
+def test_swings_up_with_every_fifth_frame_lost(plant, controller_for):
+    controller = controller_for("cartpole")
+    controller.reset()
+    plant.reset(504)
+    for step in range(250):
+        if step % 5 != 4:
+            action = controller.step(plant.render(), 1.8e9 + step * plant.period)
+        plant.advance(action, plant.period)
+    assert plant.truth() == (True, False)
+
+
+@pytest.mark.parametrize("fault", ["covered", "grey", "frozen clock"])
+def test_gives_zero_within_five_steps_of_a_fault(plant, controller_for, fault):
+    controller, frame = controller_for("cartpole"), plant.render()
+    controller.reset()
+    assert [controller.step(frame, 0.02 * step).any() for step in range(3)] == [False, True, True]
+    bad = {"covered": 0 * frame, "grey": frame[..., 1]}.get(fault, frame)
+    for step in range(3, 8):
+        action = controller.step(bad, 0.02 * (2 if fault == "frozen clock" else step))
+    assert action == 0
+    assert controller.fault
+
+
+def test_reset_makes_a_run_repeat_and_applied_actions_are_heeded(plant, controller_for):
+    controller, frames = controller_for("cartpole"), [plant.render() for _ in range(8)]
+
+    def run(applied=None):
+        controller.reset()
+        return [controller.step(f, 0.02 * i, applied)[0] for i, f in enumerate(frames)]
+
+    assert run() == run() != run(np.zeros(1))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (
+            (np.zeros((480, 640, 3), np.uint8), 0),
+            "is 640x480, but the model was trained on 320x240",
+        ),
+        ((np.zeros((240, 320, 3)), 0), "uint8 array, not float64"),
+        ((np.zeros((240, 320, 4), np.uint8), 0), r"not \(240, 320, 4\)"),
+        ((None, 0), "not NoneType"),
+        ((np.zeros((240, 320), np.uint8), np.nan), "finite number of seconds"),
+        ((np.zeros((240, 320), np.uint8), 0, [1, 2]), "1 finite number"),
+    ],
+)
+def test_bad_input_is_named(controller_for, arguments, message):
+    with pytest.raises(InputError, match=message):
+        controller_for("cartpole").step(*arguments)
+
+
+def test_a_goal_picture_of_another_scene_is_refused(controller_for):
+    with pytest.raises(InputError, match="does not show the scene"):
+        controller_for("cartpole").set_goal(Bundle.load("pendulum").goal)

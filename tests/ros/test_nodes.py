@@ -1,0 +1,168 @@
+"""The nodes as separate processes, seen from outside."""
+
+import signal
+
+import numpy as np
+import psutil
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import DescribeParameters, ListParameters
+from sensor_msgs.msg import Image
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import SetBool
+
+from pc3.control.commander import DISARMED, NO_FRAMES, NO_PLAN, NOT_FINITE, STOPPED
+from pc3.control.signals import Latent, Plan
+from pc3_ros.graph import Simulation
+from pc3_ros.topics import APPLIED, ARM, COMMANDS, EVERY, IMAGE, LATENT, PLAN, Bus, writer
+
+T = 20_000_000
+
+
+def only(*executables):
+    return [node for node in Simulation().nodes() if node.executable in executables]
+
+
+class Driver:
+    """Stands in for the encoder and the planner, with a plan of a steady 5 N."""
+
+    def __init__(self, probe):
+        self.probe, self.state, self.step = probe, 0.0, 0
+        self.process = probe.start(only("command_node"))["command_node"]
+        self.forces = probe.listen(Float64MultiArray, COMMANDS, lambda message: message.data[0])
+        self.reasons = probe.listen(
+            APPLIED.message, APPLIED.topic, lambda m: APPLIED.read(m).reason
+        )
+        self.latents, self.plans = (Bus().publisher(probe.node, c) for c in (LATENT, PLAN))
+        self.timer = probe.node.create_timer(0.02, self.tick)
+        self.until_reason(DISARMED)
+
+    def tick(self):
+        self.step += 1
+        stamp, arrays = (
+            self.step * T,
+            (np.zeros((21, 7)), np.full((20, 1), 0.5), np.ones((20, 1, 7))),
+        )
+        self.latents(Latent(stamp, np.full(7, self.state), True, 0, None))
+        self.plans(Plan(stamp, stamp + T, T, *arrays, 0.0, None, 0, 1, ""))
+
+    def until_reason(self, reason):
+        self.reasons.clear()
+        self.probe.until(lambda: self.reasons[-3:] == [reason] * 3 and self.forces)
+
+    def arm(self):
+        self.probe.until(lambda: self.probe.call(SetBool, ARM, data=True).success)
+        self.probe.until(lambda: self.forces[-1] == 5)
+
+
+@pytest.fixture
+def driver(probe):
+    return Driver(probe)
+
+
+def test_torque_needs_arming_and_stops_on_every_fault(probe, driver):
+    assert not any(driver.forces)
+    driver.arm()
+    assert probe.call(SetBool, ARM, data=False).success
+    driver.until_reason(DISARMED)
+    assert driver.forces[-1] == 0
+
+    driver.arm()
+    driver.timer.cancel()
+    driver.until_reason(NO_FRAMES)
+    assert driver.forces[-1] == 0
+    refusal = probe.call(SetBool, ARM, data=True)
+    assert (refusal.success, refusal.message) == (False, NO_FRAMES)
+    driver.timer.reset()
+    driver.until_reason(STOPPED + NO_FRAMES)
+    assert driver.forces[-1] == 0
+
+    driver.arm()
+    driver.state = np.nan
+    driver.until_reason(NOT_FINITE)
+    assert driver.forces[-1] == 0
+    assert set(driver.forces) == {0, 5}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_the_last_command_before_exit_is_zero(probe, driver, number):
+    driver.arm()
+    driver.process.send_signal(number)
+    probe.until(lambda: driver.process.poll() is not None)
+    assert (driver.process.returncode, driver.forces[-1]) == (0, 0)
+
+
+def test_deactivating_zeroes_and_reactivating_does_not_arm(probe, driver):
+    def change(transition):
+        return probe.call(
+            ChangeState, "command_node/change_state", transition=Transition(id=transition)
+        )
+
+    driver.arm()
+    assert change(Transition.TRANSITION_DEACTIVATE).success
+    probe.until(lambda: driver.forces[-1] == 0)
+    assert probe.call(GetState, "command_node/get_state").current_state.label == "inactive"
+    assert probe.call(SetBool, ARM, data=True).message == "the node is not active"
+    assert change(Transition.TRANSITION_ACTIVATE).success
+    driver.until_reason(DISARMED)
+    assert driver.forces[-1] == 0
+
+
+def test_a_wrong_frame_size_gets_one_line_and_a_diagnostic(probe):
+    probe.start(only("encoder_node"))
+    reports = probe.listen(
+        DiagnosticArray, "diagnostics", lambda message: message.status[0].message
+    )
+    probe.until(lambda: "no frames on /sim/camera/image_raw, which has 0 publisher(s)" in reports)
+    camera = probe.node.create_publisher(Image, IMAGE, EVERY)
+    frame = writer.image(np.zeros((1080, 1920, 3), np.uint8), 0)  # too big for DDS's defaults
+    line = "the frame is 1920x1080, but the model was trained on 320x240"
+    probe.until(lambda: reports.count(line) > 1, lambda: camera.publish(frame))
+    assert (probe.folder / "encoder_node.log").read_text().count(line) == 1
+
+
+@pytest.mark.parametrize(
+    ("executable", "parameters", "cause"),
+    [
+        ("encoder_node", {"model": "nowhere"}, "no model 'nowhere'"),
+        ("command_node", {"model": 3}, "parameter model must be of type str"),
+        ("planner_node", {"deadline": -1}, "deadline must be 0 or more"),
+        ("sim_node", {"rig": "acrobot"}, "unknown rig 'acrobot'"),
+    ],
+)
+def test_a_bad_parameter_gets_one_line_and_status_2(probe, executable, parameters, cause):
+    (node,) = only(executable)
+    process = probe.start([node._replace(parameters=node.parameters | parameters)])[executable]
+    assert process.wait(90) == 2
+    log = (probe.folder / f"{executable}.log").read_text()
+    assert cause in log.splitlines()[-1]
+    assert "Traceback" not in log
+
+
+def test_a_simulation_keeps_to_itself_and_obeys_a_disarm(probe):
+    reasons = probe.listen(APPLIED.message, APPLIED.topic, lambda m: APPLIED.read(m).reason)
+    reporters = probe.listen(DiagnosticArray, "diagnostics", lambda message: message.status[0].name)
+    processes = probe.start(Simulation("pendulum").nodes())
+    probe.until(lambda: "" in reasons and len(set(reporters)) == 4)
+
+    assert not any(psutil.Process(p.pid).net_connections("inet") for p in processes.values())
+    topics = {name for name, _ in probe.node.get_topic_names_and_types()}
+    assert {t for t in topics if not t.startswith("/sim/")} <= {"/rosout", "/parameter_events"}
+    for node in processes:
+        names = probe.call(ListParameters, f"{node}/list_parameters").result.names
+        names = [
+            name for name in names if name not in ("use_sim_time", "start_type_description_service")
+        ]
+        described = probe.call(DescribeParameters, f"{node}/describe_parameters", names=names)
+        assert names and all(descriptor.description for descriptor in described.descriptors)
+
+    probe.call(SetBool, ARM, data=False)
+    probe.until(lambda: reasons[-1] == DISARMED)
+    reasons.clear()
+    probe.until(lambda: len(reasons) > 25)
+    assert "" not in reasons
+
+    processes["planner_node"].terminate()
+    probe.until(lambda: reasons[-1] == NO_PLAN)

@@ -1,0 +1,82 @@
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from rosgraph_msgs.msg import Clock
+
+from pc3 import Controller, InputError
+from pc3.messages import read_time
+from pc3_cli.main import main
+from pc3_ros.graph import Simulation
+from pc3_ros.pacing import LOCKSTEP_START
+from pc3_ros.runner import private_domain
+from pc3_ros.topics import APPLIED
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("cartpole", []), ("pendulum", []), ("cartpole", ["--composed"])]
+)
+def test_swings_up_live(rig_file, name, options, tmp_path, capsys):
+    rig, gif = rig_file(name, success={"until": 7}), tmp_path / "new folder" / "é.gif"
+    status = main(["run", rig, "--json", "--animation", str(gif), *options])
+    result = json.loads(capsys.readouterr().out)
+    assert (status, result["success_rate"]) == (0, 1), result
+    assert 0 < result["latency_ms"]["p50"] <= result["latency_ms"]["p99"]
+    assert Image.open(gif).n_frames > 100
+
+
+def test_a_failed_episode_exits_with_1(rig_file, capsys):
+    assert main(["run", rig_file("pendulum", success={"after": 0.2, "until": 0.5})]) == 1
+    assert "FAILURE" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("composed", [False, True])
+def test_the_nodes_in_lock_step_compute_what_the_library_does(probe, plant, composed):
+    commands = probe.listen(APPLIED.message, APPLIED.topic, APPLIED.read)
+    clock = probe.listen(Clock, "/clock", lambda message: read_time(message.clock))
+    probe.start(Simulation(seed=4, lockstep=True, composed=composed, backend="compiled").nodes())
+    end = LOCKSTEP_START + 3 * 10**9
+    probe.until(lambda: commands and (commands[-1].latent or 0) > end)
+    live = {c.latent: c.action for c in commands if LOCKSTEP_START <= (c.latent or 0) < end}
+    assert len(live) > 100
+    assert live.keys() & set(clock)
+
+    controller = Controller.load("cartpole", "cpu", "compiled")
+    controller.commander.disarm(0)
+    plant.reset(4)
+    for step, stamp in enumerate(range(LOCKSTEP_START, end, 20_000_000)):
+        if step == 2:  # the simulator arms it once it has seen a healthy step
+            controller.commander.arm(stamp)
+        action = controller.step(plant.render(), stamp / 1e9)
+        np.testing.assert_array_equal(live.get(stamp, action), action)
+        plant.advance(action, plant.period)
+    assert plant.truth().in_goal
+
+
+def test_runs_at_once_get_different_domains():
+    with private_domain() as first, private_domain() as second:
+        assert first != second
+
+
+def test_launch_arguments_are_parsed_or_named():
+    texts = {name: str(value) for name, value in vars(Simulation()).items()}
+    changed = texts | {"lockstep": "true", "seed": "3", "model": "2024"}
+    assert Simulation.from_text(changed) == Simulation(model="2024", seed=3, lockstep=True)
+    with pytest.raises(InputError, match="lockstep must be true or false, not 'maybe'"):
+        Simulation.from_text(texts | {"lockstep": "maybe"})
+
+
+def test_the_launch_file_starts_the_graphs_nodes():
+    pytest.importorskip("launch_ros")
+    from launch import LaunchContext
+
+    module = runpy.run_path(str(Path(__file__).parents[2] / "launch/sim.launch.py"))
+    context = LaunchContext()
+    *arguments, start = module["generate_launch_description"]().entities
+    for argument in arguments:
+        argument.execute(context)
+    executables = [node.node_executable for node in start.execute(context)]
+    assert executables == [node.executable for node in Simulation().nodes()]
