@@ -11,6 +11,7 @@ from pc3 import Controller, InputError
 from pc3.analysis.evaluate import episode, evaluate
 from pc3.bundle import Bundle
 from pc3.control.objective import value_graph
+from pc3.manifest import Search
 from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.rig import load_rig
 
@@ -35,13 +36,18 @@ def test_catches_a_push_and_swings_up_again_after_a_knock(rig, controller_for):
         assert disturbed(plant, controller_for(rig), 501, KNOCK) == (True, True)
 
 
-def test_it_is_the_terminal_value_that_leaves_the_hanging_position(rig_file, controller_for):
+def test_the_terminal_value_leaves_the_hanging_position_on_a_horizon_too_short_to(
+    rig_file, controller_for
+):
     bundle, cost = Bundle.load("pendulum"), controller_for("pendulum").planner.cost
-    blind = replace(
-        bundle, value=value_graph(bundle.manifest, cost, oracle.linear_mlp(0 * np.eye(5)))
+    manifest = bundle.manifest.model_copy(update={"search": Search(horizon=6)})
+    bundle, rig = (
+        replace(bundle, manifest=manifest),
+        load_rig(rig_file("pendulum", success={"until": 6})),
     )
-    (outcome,) = evaluate(load_rig(rig_file("pendulum", success={"until": 6})), blind, [500])
-    assert outcome.percent_in_goal == 0
+    blind = replace(bundle, value=value_graph(manifest, cost, oracle.linear_mlp(0 * np.eye(5))))
+    assert evaluate(rig, bundle, [500])[0].success
+    assert evaluate(rig, blind, [500])[0].percent_in_goal == 0
 
 
 def test_holds_a_new_goal_further_along_the_rail(plant, bundle):
@@ -77,12 +83,20 @@ def test_swings_up_with_every_fifth_frame_lost(plant, controller_for):
     assert plant.truth() == (True, False)
 
 
-@pytest.mark.parametrize("fault", ["covered", "grey", "frozen clock"])
+@pytest.mark.parametrize("fault", ["covered", "grey", "dimmed", "nudged", "a hand", "frozen clock"])
 def test_gives_zero_within_five_steps_of_a_fault(plant, controller_for, fault):
     controller, frame = controller_for("cartpole"), plant.render()
     controller.reset()
     assert [controller.step(frame, 0.02 * step).any() for step in range(3)] == [False, True, True]
-    bad = {"covered": 0 * frame, "grey": frame[..., 1]}.get(fault, frame)
+    hand = frame.copy()
+    hand[60:90, 80:110] = 200, 150, 120
+    bad = {
+        "covered": 0 * frame,
+        "grey": frame[..., 1],
+        "dimmed": frame // 5 * 4,
+        "nudged": np.roll(frame, 4, 1),
+        "a hand": hand,
+    }.get(fault, frame)
     for step in range(3, 8):
         action = controller.step(bad, 0.02 * (2 if fault == "frozen clock" else step))
     assert action == 0

@@ -112,4 +112,4 @@ def test_training_on_the_strongest_pixels_is_training_the_whole_encoder(data):
     frames = torch.from_numpy(np.load(data.folder / "0000.npz")["frames"][:50])
     encoder = Encoder(data.foreground, 2, 3)
     whole = torch.cat([encoder(frame[None])[0] for frame in frames])
-    torch.testing.assert_close(data.codes(encoder)[:50], whole, atol=5e-3, rtol=0)
+    torch.testing.assert_close(data.encode(encoder).code[:50], whole, atol=5e-3, rtol=0)

@@ -58,7 +58,7 @@ def test_equals_a_general_optimiser_under_limits(m, kind):
     rng, n, horizon = np.random.default_rng(m), 4, 12
     plant = oracle.linear_mlp(np.hstack(linear_plant(rng, n, m)))
     terminal, start = oracle.linear_mlp(2 * np.eye(n)), rng.normal(size=n)
-    cost = oracle.quadratic_cost(np.ones(n), np.full(m, 0.1), rng.uniform(0.2, 0.5, m))
+    cost = oracle.quadratic_cost(np.ones(n), np.full(m, 0.1), rng.uniform(0.1, 0.2, m))
     if kind == "walls":
         normals = np.array([-3 * start[:2]], np.float32)  # in the way of the goal
         cost = cost._replace(

@@ -59,14 +59,16 @@ class Bundle:
             return model
 
         state, action = (0, manifest.state_size), (0, len(manifest.actuators))
-        code = 1, manifest.latent.code_size
+        code, evidence = (1, manifest.latent.code_size), (1, len(manifest.latent.evidence))
 
         try:
             goal = cv2.imdecode(np.frombuffer(read("goal.png"), np.uint8), cv2.IMREAD_COLOR_RGB)
             samples = np.array(json.loads(read("samples.json")), np.float32)
             return cls(
                 manifest,
-                graph("encoder.onnx", frames=manifest.view.input_shape, code=code),
+                graph(
+                    "encoder.onnx", frames=manifest.view.input_shape, code=code, evidence=evidence
+                ),
                 graph("dynamics.onnx", state=state, action=action, next_state=state),
                 np.asarray(goal),
                 samples.reshape(len(samples), manifest.state_size),

@@ -62,7 +62,10 @@ class Latent(Schema):
     code_gain: float = Field(0.5, gt=0, le=1)
     velocity_gain: float = Field(0.25, gt=0, le=1)
     max_jump: PositiveFloat  # a code further than this from its prediction is unexplained
-    foreground: tuple[NonNegativeFloat, PositiveFloat]  # so is a frame with more or less than this
+    evidence: list[tuple[float, float]]  # so is one whose encoder's evidence leaves these ranges
+
+    def believes(self, evidence: list[float]) -> bool:
+        return all(low <= x <= high for x, (low, high) in zip(evidence, self.evidence, strict=True))
 
 
 class Weights(Schema):

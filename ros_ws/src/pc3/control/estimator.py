@@ -63,9 +63,8 @@ class Estimator:
         frames = self._encoder.frames
         frames[:-1] = frames[1:] if last else small
         frames[-1] = small
-        code, foreground = self._encoder()
-        least, most = self._settings.foreground
-        explained = least <= foreground <= most
+        code, evidence = self._encoder()
+        explained = self._settings.believes(evidence)
         if last is None:
             held = self._action_at(stamp - self._period // 2)
             state, surprise = assemble(code, 0 * code, held, self._settings.velocity_scale), 0.0

@@ -25,9 +25,8 @@ def goal_code(bundle: Bundle, picture: Image) -> Floats:
     view = bundle.manifest.view
     encoder = Encoder(bundle.encoder, view)
     encoder.frames[:] = preprocess(picture, view)
-    code, foreground = encoder()
-    least, most = bundle.manifest.latent.foreground
-    if not least <= foreground <= most:
+    code, evidence = encoder()
+    if not bundle.manifest.latent.believes(evidence):
         raise InputError("the goal picture does not show the scene that the model was trained on")
     return code
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pc3.learn.clips import read_shards, windows
-from pc3.learn.encoder import Encoder, Foreground, Pixels
+from pc3.learn.encoder import Encoder, Foreground, Parts, Pixels
 
 BACKGROUND_FRAMES = 500
 MAX_PIXELS = 512
@@ -42,6 +42,7 @@ class Dataset:
         return Pixels(*(field[index] for field in self.pixels))
 
     @torch.no_grad()
-    def codes(self, encoder: Encoder) -> Tensor:
+    def encode(self, encoder: Encoder) -> Parts:
         chunks = torch.arange(len(self.actions)).split(500)
-        return torch.cat([encoder.locate(self.select(index)).code for index in chunks])
+        parts = [encoder.locate(self.select(index)) for index in chunks]
+        return Parts(*map(torch.cat, zip(*parts, strict=True)))

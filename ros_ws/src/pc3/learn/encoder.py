@@ -66,6 +66,15 @@ class Parts(NamedTuple):
     code: Tensor  # (..., code_size)
     centroids: Tensor  # (..., parts, 2)
     masses: Tensor  # (..., parts, 1)
+    spreads: Tensor  # (..., parts, 1): the variance of their pixels' places
+
+    @property
+    def evidence(self) -> Tensor:
+        """What stays in a narrow range while the code is right.
+
+        A hidden part loses mass, and whatever else drags a centroid away widens its spread.
+        """
+        return torch.cat([self.masses, self.spreads], -2).squeeze(-1)
 
 
 class Encoder(nn.Module):
@@ -80,18 +89,22 @@ class Encoder(nn.Module):
         nn.init.orthogonal_(self.project.weight, gain=2)
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """The code (1, size) and the amount of foreground, from one frame (1, h, w, 3)."""
-        pixels = self.foreground(frames.squeeze(0))
-        return self.locate(pixels).code[None], pixels.strength.sum(-1)
+        """The code and the evidence for it, (1, size) each, from one frame (1, h, w, 3)."""
+        parts = self.locate(self.foreground(frames.squeeze(0)))
+        return parts.code[None], parts.evidence[None]
 
     def locate(self, pixels: Pixels) -> Parts:
         weight = self.hidden.weight * torch.tensor([1 / 255] * 6 + [1] * len(BLURS))
         hidden = torch.relu(weight @ pixels.features + self.hidden.bias[:, None])
         share = torch.sigmoid(self.split.weight @ hidden + self.split.bias[:, None])
         weights = share * pixels.strength
-        masses = weights.sum(-1, keepdim=True)
-        centroids = weights @ pixels.places / (masses + 1e-3)
-        return Parts(self.project(centroids.flatten(-2)), centroids, masses)
+        places = pixels.places
+        squares = places.square().sum(-1, keepdim=True)
+        moments = weights @ torch.cat([torch.ones_like(squares), places, squares], -1)
+        masses, firsts, seconds = moments.split([1, 2, 1], -1)
+        centroids = firsts / (masses + 1e-3)
+        spreads = seconds / (masses + 1e-3) - (centroids * centroids) @ torch.ones(2, 1)
+        return Parts(self.project(centroids.flatten(-2)), centroids, masses, spreads)
 
 
 def _blurs(positions: Tensor) -> Tensor:

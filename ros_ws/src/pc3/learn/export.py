@@ -30,7 +30,7 @@ def export_encoder(encoder: Encoder, view: View) -> onnx.ModelProto:
             encoder.eval(),
             (torch.zeros(view.input_shape),),
             input_names=["frames"],
-            output_names=["code", "foreground"],
+            output_names=["code", "evidence"],
             opset_version=OPSET,
             verbose=False,
         )

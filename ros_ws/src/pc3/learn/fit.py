@@ -32,7 +32,7 @@ def fit_jointly(
     def terms(generator: torch.Generator) -> dict[str, Tensor]:
         index = windows[torch.randint(len(windows), (96,), generator=generator)]
         pixels, actions = data.select(index), data.actions[index]
-        codes, _, masses = encoder.locate(pixels)
+        codes, _, masses, _ = encoder.locate(pixels)
         state = dynamics.first_state(codes, actions)
         predictions = dynamics.predict(state, actions[:, 1:-1])
         log_std = spread(torch.cat([state, actions[:, 1]], -1)).view_as(predictions)

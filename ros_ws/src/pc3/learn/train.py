@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
 
 from pc3.arrays import Image
 from pc3.bundle import Bundle, check_destination
@@ -23,7 +22,7 @@ from pc3.learn.clips import read_shards
 from pc3.learn.collect import collect, find_view
 from pc3.learn.dataset import Dataset
 from pc3.learn.dynamics import Dynamics
-from pc3.learn.encoder import Encoder
+from pc3.learn.encoder import Encoder, Parts
 from pc3.learn.fit import fit_jointly, refit_dynamics
 from pc3.manifest import FORMAT, Manifest, Provenance, Recipe, View
 from pc3.plan.backends import open_predictor
@@ -41,7 +40,7 @@ log = logging.getLogger("pc3")
 class Model(NamedTuple):
     encoder: Encoder
     dynamics: Dynamics
-    codes: Tensor  # of every training frame
+    parts: Parts  # of every training frame
     checks: dict[str, float]
     losses: dict[str, list[float]]
 
@@ -82,7 +81,8 @@ def fit_model(data: Dataset, recipe: Recipe, period: float, seed: int, work: Pat
             sizes = recipe.code_size, data.actions.shape[1], recipe.width
             dynamics = Dynamics(*sizes, velocity_scale=VELOCITY_SECONDS / period)
             losses = fit_jointly(encoder, dynamics, data, recipe.encoder_steps, draw, folder)
-        codes = data.codes(encoder)
+        parts = data.encode(encoder)
+        codes = parts.code
         if not (fold := checks.fold(codes, data)) <= recipe.max_fold:
             flaw = (
                 f"folded: {fold:.1%} of frames share a code with another pose, over "
@@ -93,7 +93,7 @@ def fit_model(data: Dataset, recipe: Recipe, period: float, seed: int, work: Pat
             error = checks.prediction_error(dynamics, codes, data)
             if error <= recipe.max_prediction_error:
                 results = {"fold": fold, "prediction_error": error, "attempts": attempt + 1}
-                return Model(encoder, dynamics, codes, results, losses)
+                return Model(encoder, dynamics, parts, results, losses)
             flaw = (
                 f"imprecise: its prediction error is {error:.3f}, over max_prediction_error "
                 f"{recipe.max_prediction_error}; try a closer camera, or more clips or steps"
@@ -114,7 +114,7 @@ def make_bundle(
     """Export, check the export against torch, and fit the terminal value for the goal."""
     pairs = data.windows(2)
     pairs = pairs[torch.linspace(0, len(pairs) - 1, SAMPLES).long()]
-    states = model.dynamics.first_state(model.codes[pairs], data.actions[pairs])
+    states = model.dynamics.first_state(model.parts.code[pairs], data.actions[pairs])
     frames = torch.from_numpy(next(read_shards(data.folder)).frames[::10])
     encoder = export.export_encoder(model.encoder, view)
     dynamics = export.export_dynamics(model.dynamics)
@@ -129,9 +129,9 @@ def make_bundle(
         period=plant.period,
         actuators=plant.actuators,
         view=view,
-        latent=calibrate.latent_settings(model.codes, data, model.dynamics.velocity_scale),
+        latent=calibrate.latent_settings(model.parts, data, model.dynamics.velocity_scale),
         weights=recipe.weights,
-        walls=calibrate.walls(model.encoder, data),
+        walls=calibrate.walls(model.parts, data),
         search=recipe.search,
         provenance=provenance.model_copy(update={"checks": results}),
     )

@@ -20,16 +20,14 @@ class Encoder:
     def __init__(self, model: onnx.ModelProto, view: View, device: str = "cpu") -> None:
         self.device = device
         self.frames = np.zeros(view.input_shape, np.float32)
-        outputs = {
-            name: np.zeros(shapes(model)[name], np.float32) for name in ("code", "foreground")
-        }
-        self._code, self._foreground = outputs.values()
+        outputs = {name: np.zeros(shapes(model)[name], np.float32) for name in ("code", "evidence")}
+        self._code, self._evidence = outputs.values()
         self._session = BoundSession(model, {"frames": self.frames}, outputs, device)
 
-    def __call__(self) -> tuple[Floats, float]:
-        """The code, and how much foreground there is."""
+    def __call__(self) -> tuple[Floats, list[float]]:
+        """The code, and the numbers that say whether to believe it."""
         self._session.run()
-        return self._code.flatten(), self._foreground.item()
+        return self._code.flatten(), self._evidence[0].tolist()
 
 
 def fastest_encoder(model: onnx.ModelProto, view: View, picture: Image, device: str) -> Encoder:
