@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS := closed_loop live training devices speed scaling
+BENCHMARKS := closed_loop live training devices speed
 
 .PHONY: demo test bench lock
 

@@ -23,11 +23,11 @@ class Figure(NamedTuple):
 
 
 def at_least(name: str, value: float, target: float) -> Figure:
-    return Figure(name, round(float(value), 3), f">= {target:g}", bool(value >= target))
+    return Figure(name, float(f"{value:.4g}"), f">= {target:g}", bool(value >= target))
 
 
 def at_most(name: str, value: float, target: float) -> Figure:
-    return Figure(name, round(float(value), 3), f"<= {target:g}", bool(value <= target))
+    return Figure(name, float(f"{value:.4g}"), f"<= {target:g}", bool(value <= target))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Plain float64 NumPy versions of what the kernels and graphs compute. The tests use them too."""
 
+from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import onnx
@@ -14,11 +16,20 @@ from pc3.plan.mlp import Mlp
 
 
 def forward(mlp: Mlp, x: Floats) -> Floats:
-    x = h = np.asarray(x, float)
+    return network(mlp, np.asarray(x, float))
+
+
+def network(mlp: Mlp, x: Any, sqrt: Callable[[Any], Any] = np.sqrt) -> Any:
+    """The formula, for the arrays of any library that the peers use."""
+    h = x
     for weight, bias in zip(mlp.weights[:-1], mlp.biases, strict=False):
         h = h @ weight + bias
-        h = (h + np.hypot(h, 1)) / 2
+        h = 0.5 * (h + sqrt(h * h + 1))
     return h @ mlp.weights[-1] + mlp.biases[-1] + x @ mlp.skip
+
+
+def converted(mlp: Mlp, convert: Callable[[Floats], Any]) -> Mlp:
+    return Mlp(tuple(map(convert, mlp.weights)), tuple(map(convert, mlp.biases)), convert(mlp.skip))
 
 
 def jacobian(mlp: Mlp, x: Floats) -> Floats:

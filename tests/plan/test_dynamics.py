@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks import oracle
 from pc3.devices import candidates
 from pc3.plan.compiled_dynamics import CompiledDynamics
-from pc3.plan.dynamics import STEP_SIZES, make_batch
+from pc3.plan.dynamics import make_batch
 from pc3.plan.mlp import Mlp
 from pc3.plan.onnx_dynamics import OnnxDynamics
 
@@ -24,8 +24,9 @@ from pc3.plan.onnx_dynamics import OnnxDynamics
     widths=st.lists(st.integers(3, 80), min_size=1, max_size=3),
     horizon=st.integers(1, 12),
     starts=st.integers(1, 19),
+    count=st.integers(1, 16),
 )
-def test_step_jacobians_and_rollouts(backend, n, m, k, widths, horizon, starts):
+def test_step_jacobians_and_rollouts(backend, n, m, k, widths, horizon, starts, count):
     rng = np.random.default_rng(n)
     full = oracle.random_mlp(rng, [n + m + k, *widths, n], size=0.3)
     full = replace(full, skip=full.skip + rng.normal(0, 0.05, full.skip.shape))
@@ -36,7 +37,7 @@ def test_step_jacobians_and_rollouts(backend, n, m, k, widths, horizon, starts):
         dynamics = CompiledDynamics(Mlp.from_onnx(graph), code)
     else:
         dynamics = OnnxDynamics(graph, code, backend)
-    batch = make_batch(n, np.array([[-0.5] * m, [0.8] * m], np.float32), horizon, starts)
+    batch = make_batch(n, np.array([[-0.5] * m, [0.8] * m], np.float32), horizon, starts, count)
     passes, mlp = dynamics.bind(batch), full.with_fixed_inputs(code)
     for _ in range(2):  # new values in the same arrays
         for array in batch.start, batch.points, batch.gains, batch.changes:
@@ -48,8 +49,8 @@ def test_step_jacobians_and_rollouts(backend, n, m, k, widths, horizon, starts):
         np.testing.assert_allclose(
             batch.jacobians, oracle.jacobian(mlp, batch.points[:-1]), atol=1e-5
         )
-        for sizes in 1, len(STEP_SIZES):
-            passes.rollout(sizes)
+        for sizes, rollout in (1, passes.first_rollout), (count, passes.rollout):
+            rollout()
             expected = oracle.rollout(mlp, batch)
             np.testing.assert_allclose(batch.tried[:, :, :sizes], expected[:, :, :sizes], atol=1e-3)
 

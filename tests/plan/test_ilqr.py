@@ -8,21 +8,12 @@ from scipy.linalg import solve_discrete_are
 from scipy.optimize import minimize
 
 from benchmarks import oracle
-from pc3.plan.compiled_dynamics import CompiledDynamics
+from benchmarks.problems import dynamics_on
 from pc3.plan.ilqr import Ilqr, random_guess
-from pc3.plan.onnx_dynamics import OnnxDynamics
-
-NO_CODE = np.zeros(0)
 
 
 def solver_for(mlp, cost, terminal, start, horizon, starts=1, backend="compiled"):
-    n, m = len(start), cost.limits.shape[1]
-    dynamics = CompiledDynamics(mlp, NO_CODE)
-    if backend == "onnx":
-        dynamics = OnnxDynamics(
-            mlp.to_onnx({"state": n, "action": m}, "next_state", n + m), NO_CODE
-        )
-    solver = Ilqr(dynamics, cost, terminal, horizon, starts)
+    solver = Ilqr(dynamics_on(mlp, backend), cost, terminal, horizon, starts)
     solver.start[:] = start
     return solver
 
@@ -31,7 +22,7 @@ def linear_plant(rng, n, m):
     return np.eye(n) + rng.normal(0, 0.1 / n**0.5, (n, n)), rng.normal(0, 0.3, (n, m))
 
 
-@pytest.mark.parametrize("backend", ["compiled", "onnx"])
+@pytest.mark.parametrize("backend", ["compiled", "cpu"])
 @settings(max_examples=15)
 @given(st.integers(1, 18), st.integers(1, 3), st.integers(0, 1000))
 def test_one_iteration_gives_the_riccati_solution(backend, n, m, seed):

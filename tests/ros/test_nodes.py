@@ -129,6 +129,7 @@ def test_a_wrong_frame_size_gets_one_line_and_a_diagnostic(probe):
         ("encoder_node", {"model": "nowhere"}, "no model 'nowhere'"),
         ("command_node", {"model": 3}, "parameter model must be of type str"),
         ("planner_node", {"deadline": -1}, "deadline must be 0 or more"),
+        ("planner_node", {"starts": 5000}, "starts: Input should be less than or equal to 1024"),
         ("sim_node", {"rig": "acrobot"}, "unknown rig 'acrobot'"),
     ],
 )

@@ -38,10 +38,9 @@ def test_the_nodes_in_lock_step_compute_what_the_library_does(probe, plant, comp
     commands = probe.listen(APPLIED.message, APPLIED.topic, APPLIED.read)
     clock = probe.listen(Clock, "/clock", lambda message: read_time(message.clock))
     probe.start(Simulation(seed=4, lockstep=True, composed=composed, backend="compiled").nodes())
-    end = LOCKSTEP_START + 3 * 10**9
-    probe.until(lambda: commands and (commands[-1].latent or 0) > end)
-    live = {c.latent: c.action for c in commands if LOCKSTEP_START <= (c.latent or 0) < end}
-    assert len(live) > 100
+    probe.until(lambda: sum((command.latent or 0) >= LOCKSTEP_START for command in commands) > 150)
+    live = {c.latent: c.action for c in commands if (c.latent or 0) >= LOCKSTEP_START}
+    end = max(live)  # the probe may have missed the first few, on which these all depend
     assert live.keys() & set(clock)
 
     controller = Controller.load("cartpole", "cpu", "compiled")

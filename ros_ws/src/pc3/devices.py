@@ -11,7 +11,7 @@ import onnx
 
 from pc3.choices import Device
 from pc3.errors import InputError, explain_missing_extra
-from pc3.onnx_graph import GraphBuilder
+from pc3.onnx_graph import GraphBuilder, opset_of
 
 # Its official builds report usage to Microsoft unless this is set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -53,6 +53,7 @@ def open_session(model: onnx.ModelProto, device: str) -> ort.InferenceSession:
     if device == "webgpu":
         options.add_provider_for_devices(_webgpu_devices()[:1], {"enableGraphCapture": "1"})
         options.enable_mem_pattern, providers = False, None
+        model = _with_computed_outputs(model)
     try:
         session = ort.InferenceSession(
             model.SerializeToString(), options, providers, enable_fallback=0
@@ -79,6 +80,19 @@ def why_missing(device: str) -> str:
         needs = "the `cuda` extra's libraries" if device == "cuda" else "a Vulkan driver"
         return f"it needs a working GPU and {needs} ({str(error)[-120:]})"
     return ""
+
+
+def _with_computed_outputs(model: onnx.ModelProto) -> onnx.ModelProto:
+    """WebGPU replays shaders but not copies, so an output that is only a reshape would go stale."""
+    g = GraphBuilder()
+    g.graph.CopyFrom(model.graph)
+    renamed = {output.name: f"{output.name}:inner" for output in g.graph.output}
+    for node in g.graph.node:
+        for names in node.input, node.output:
+            names[:] = [renamed.get(name, name) for name in names]
+    for name, inner in renamed.items():
+        g.graph.node.append(onnx.helper.make_node("Max", [inner, inner], [name]))
+    return g.model(opset_of(model))
 
 
 def _prepare_cuda() -> str:

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
+Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
@@ -25,3 +27,8 @@ def kernel(function: Function) -> Function:
         cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", _nrt=False
     )
     return cast(Function, compiler(function))
+
+
+def bind(function: Callable[..., Result], *arguments: Any) -> Callable[[], Result]:
+    """A kernel with its arguments, whose types are then worked out once and not on every call."""
+    return partial(cast(Any, function).compile(tuple(map(numba.typeof, arguments))), *arguments)

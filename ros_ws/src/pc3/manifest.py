@@ -89,6 +89,7 @@ class Search(Schema):
 
     horizon: int = Field(20, ge=2, le=1000)
     starts: int = Field(2, ge=1, le=1024)
+    step_sizes: int = Field(4, ge=1, le=16)
     iterations: int = Field(2, ge=1, le=1000)
 
 

@@ -83,3 +83,7 @@ def shapes(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
         value.name: tuple(dim.dim_value for dim in value.type.tensor_type.shape.dim)
         for value in (*model.graph.input, *model.graph.output)
     }
+
+
+def opset_of(model: onnx.ModelProto) -> int:
+    return int(next(opset.version for opset in model.opset_import if not opset.domain))

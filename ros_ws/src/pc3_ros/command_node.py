@@ -55,10 +55,9 @@ class CommandNode(LifecycleNode):
 
     on_shutdown = on_error = on_deactivate
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         self.on_deactivate(None)
         time.sleep(LINGER)
-        super().destroy_node()
 
     def _on_latent(self, latent: Latent) -> None:
         self._send(self._commander.command(latent, self._now()))

@@ -52,7 +52,7 @@ class Simulation:
                 raise InputError(f"{option.name} must be {valid}, not {text!r}") from None
         return cls(**values)
 
-    def nodes(self, **sim_parameters: str) -> list[NodeSpec]:
+    def nodes(self, **sim_parameters: Any) -> list[NodeSpec]:
         model = self.model or Path(self.rig).stem
         shared = {"model": model, "use_sim_time": self.lockstep}
         encoder = shared | {"device": self.device}

@@ -3,22 +3,32 @@
 import math
 import sys
 import time
+from dataclasses import replace
 
 from rclpy.node import Node
 
+from pc3.bundle import Bundle
 from pc3.control.planner import Planner
 from pc3.control.signals import Latent
 from pc3.errors import InputError
+from pc3.manifest import Search
 from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health
 from pc3_ros.parameters import declare, declare_device, declare_model
 from pc3_ros.process import spin
 from pc3_ros.topics import LATENT, PLAN, Bus
 
+SEARCH = {
+    "horizon": "Steps in a plan",
+    "starts": "Guesses improved side by side: the last plan, and random ones",
+    "step_sizes": "Step sizes that the line search tries at once",
+    "iterations": "The most iLQR iterations for one frame",
+}
+
 
 class PlannerNode(Node):
     def __init__(self, bus: Bus) -> None:
         super().__init__("planner_node")
-        bundle, device = declare_model(self), declare_device(self)
+        bundle, device = self._with_search(declare_model(self)), declare_device(self)
         backend = declare(self, "backend", "auto", "The dynamics' back end: auto, compiled or onnx")
         deadline = declare(
             self, "deadline", 0.5, "Control periods after which no iteration starts; 0 for no limit"
@@ -34,6 +44,13 @@ class PlannerNode(Node):
         self._publish = bus.publisher(self, PLAN)
         bus.subscribe(self, LATENT, self._on_latent)
         report_health(self, self._health)
+
+    def _with_search(self, bundle: Bundle) -> Bundle:
+        """The bundle's search settings are the defaults of parameters with the same names."""
+        defaults = bundle.manifest.search.model_dump()
+        values = {name: declare(self, name, defaults[name], text) for name, text in SEARCH.items()}
+        manifest = bundle.manifest.model_copy(update={"search": Search.parse(values, "parameter")})
+        return replace(bundle, manifest=manifest)
 
     def _on_latent(self, latent: Latent) -> None:
         began = time.perf_counter()

@@ -20,7 +20,7 @@ class Finished(Exception):
 
 
 def spin(make_nodes: Callable[[], Iterable[Node]]) -> int:
-    """Run nodes until a signal arrives, and return the exit status.
+    """Run nodes until a signal arrives, call any `close` that they have, and return the exit status.
 
     The signals are ours rather than rclpy's, which would shut the context down before the
     command node could publish its last zero.
@@ -38,6 +38,8 @@ def spin(make_nodes: Callable[[], Iterable[Node]]) -> int:
                 stack.callback(node.destroy_node)
                 executor.add_node(node)
             stack.callback(executor.shutdown)
+            for node in executor.get_nodes():
+                stack.callback(getattr(node, "close", lambda: None))  # before any is destroyed
             gc.freeze()  # a full collection of all that was imported takes several periods
             stack.callback(gc.unfreeze)  # or a lifecycle node's shared memory is never released
             while not received:

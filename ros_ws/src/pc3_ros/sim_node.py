@@ -65,9 +65,8 @@ class SimNode(Node):
         self._pace = (LockStep if lockstep else WallClock)(self, self._plant, seed, self._capture)
         report_health(self, self._health)
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         self._plant.close()
-        super().destroy_node()
 
     def _capture(self, stamp: int, step: int | None) -> None:
         """Publish the camera's view. `step` counts from the episode's start, once it has one."""

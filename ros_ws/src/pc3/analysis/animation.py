@@ -32,9 +32,7 @@ class Animation:
         shown = self._moments[0][1]
         pictures = []
         for seconds, frame, action in self._moments:
-            # Pixels that only flicker keep their value, or sensor noise would fill the file.
-            moved = np.abs(frame.astype(int) - shown).max(-1, keepdims=True) > NOISE
-            shown = np.where(moved, frame, shown)
+            shown = without_flicker(frame, shown)
             pictures.append(self._draw(seconds, shown, action))
         palette = pictures[len(pictures) // 2].quantize(255, Picture.Quantize.MAXCOVERAGE)
         first, *rest = (p.quantize(palette=palette, dither=Picture.Dither.NONE) for p in pictures)
@@ -58,3 +56,8 @@ class Animation:
             draw.rectangle((left, top + 5, right, top + BAR - 5), "#ffb030")
             draw.text((3 * half + 8, top + 3), f"{value:+.2f} {actuator.unit}", "white")
         return picture
+
+
+def without_flicker(frame: Image, last: Image) -> Image:
+    """Pixels that barely changed keep their last value, or sensor noise would fill the file."""
+    return np.where(np.abs(frame.astype(int) - last).max(-1, keepdims=True) > NOISE, frame, last)

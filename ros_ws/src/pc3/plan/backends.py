@@ -29,7 +29,7 @@ def fastest_solver(
     on_cpu, search = open_predictor(bundle), bundle.manifest.search
 
     def solver_on(dynamics: Dynamics) -> Ilqr:
-        return Ilqr(dynamics, cost, terminal, search.horizon, search.starts)
+        return Ilqr(dynamics, cost, terminal, search.horizon, search.starts, search.step_sizes)
 
     makers = {}
     if backend != "onnx" and "cpu" in devices and isinstance(on_cpu, CompiledDynamics):

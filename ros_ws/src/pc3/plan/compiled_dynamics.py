@@ -1,11 +1,9 @@
 """The dynamics back end for small networks on a CPU: Numba kernels on the graph's weights."""
 
-from functools import partial
-
 import numpy as np
 
 from pc3.arrays import Floats
-from pc3.jit import kernel
+from pc3.jit import bind, kernel
 from pc3.plan.dynamics import Batch, Passes
 from pc3.plan.mlp import Mlp
 from pc3.plan.mlp_kernel import CHUNK, Forward, differentiate, forward, pack
@@ -16,19 +14,21 @@ class CompiledDynamics:
 
     def __init__(self, mlp: Mlp, task_code: Floats) -> None:
         self._packed = pack(mlp.with_fixed_inputs(task_code))
+        self._forward_one = bind(forward, self._packed.forward, 1)
 
     def step(self, state: Floats, action: Floats) -> Floats:
         net, n = self._packed.forward, len(state)
         net.x[0, :n], net.x[0, n:] = state, action
-        forward(net, 1)
+        self._forward_one()
         return np.array(net.y[0, :n])
 
     def bind(self, batch: Batch) -> Passes:
         _, _, n, d = batch.jacobians.shape
         points, jacobians = batch.points[:-1].reshape(-1, d), batch.jacobians.reshape(-1, n, d)
         return Passes(
-            partial(differentiate, self._packed, points, jacobians),
-            partial(_rollout, self._packed.forward, batch),
+            bind(differentiate, self._packed, points, jacobians),
+            bind(_rollout, self._packed.forward, batch, len(batch.step_sizes)),
+            bind(_rollout, self._packed.forward, batch, 1),
         )
 
 

@@ -28,17 +28,19 @@ class Batch(NamedTuple):
     tried: Floats  # (H + 1, S, A, n + m)
 
 
-def make_batch(n: int, limits: Floats, horizon: int, starts: int) -> Batch:
-    m = limits.shape[1]
+def make_batch(n: int, limits: Floats, horizon: int, starts: int, sizes: int = 4) -> Batch:
+    """Any other number of step sizes is spread over the range of `STEP_SIZES`."""
+    m, places = limits.shape[1], np.linspace(0, len(STEP_SIZES) - 1, sizes)
+    step_sizes = np.interp(places, range(len(STEP_SIZES)), STEP_SIZES)
     return Batch(
         start=aligned_zeros(starts, n),
         points=aligned_zeros(horizon + 1, starts, n + m),
         gains=aligned_zeros(horizon, starts, m, n),
         changes=aligned_zeros(horizon, starts, m),
-        step_sizes=np.array(STEP_SIZES, np.float32),
+        step_sizes=step_sizes.astype(np.float32),
         limits=limits,
         jacobians=aligned_zeros(horizon, starts, n, n + m),
-        tried=aligned_zeros(horizon + 1, starts, len(STEP_SIZES), n + m),
+        tried=aligned_zeros(horizon + 1, starts, sizes, n + m),
     )
 
 
@@ -46,11 +48,14 @@ class Passes(NamedTuple):
     linearise: Callable[[], None]
     """Write [A B] at each of `points` to `jacobians`."""
 
-    rollout: Callable[[int], None]
-    """Write to `tried`, for at least that many of the step sizes, the runs from `start` under
+    rollout: Callable[[], None]
+    """Write to `tried`, for each step size, the runs from `start` under
 
     u = clip(action + step size * change + gains @ (state - the point's state), *limits)
     """
+
+    first_rollout: Callable[[], None]
+    """The same, but only the first step size is needed."""
 
 
 class Dynamics(Protocol):

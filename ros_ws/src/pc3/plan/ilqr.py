@@ -1,14 +1,14 @@
 """Box-limited iLQR over a batch of starts, for any dynamics back end."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from pc3.arrays import Floats
+from pc3.jit import bind
 from pc3.plan.backward import backward_pass, scratch
 from pc3.plan.cost import StageCost
-from pc3.plan.dynamics import STEP_SIZES, Dynamics, make_batch
+from pc3.plan.dynamics import Dynamics, make_batch
 from pc3.plan.line_search import keep_best
 from pc3.plan.matmul import aligned_zeros
 from pc3.plan.mlp import Mlp
@@ -23,25 +23,24 @@ class Ilqr:
     """
 
     def __init__(
-        self, dynamics: Dynamics, cost: StageCost, terminal: Mlp, horizon: int, starts: int
+        self,
+        dynamics: Dynamics,
+        cost: StageCost,
+        terminal: Mlp,
+        horizon: int,
+        starts: int,
+        sizes: int = 4,
     ) -> None:
-        n, m, sizes = len(cost.goal_state), cost.limits.shape[1], len(STEP_SIZES)
-        self.batch = batch = make_batch(n, cost.limits, horizon, starts)
+        n, m = len(cost.goal_state), cost.limits.shape[1]
+        self.batch = batch = make_batch(n, cost.limits, horizon, starts, sizes)
         self.start, self.gains = batch.start, batch.gains
         self.states, self.actions = batch.points[..., :n], batch.points[:-1, :, n:]
         self.costs, self._damping = np.zeros((2, starts))
         value, room = pack(terminal), scratch(n, m, starts)
-        self._linearise, self._rollout = dynamics.bind(batch)
-        self._backward = partial(backward_pass, cost, value, batch, self._damping, room)
-        self._keep_best = partial(
-            keep_best,
-            cost,
-            value.forward,
-            batch,
-            self.costs,
-            self._damping,
-            aligned_zeros(sizes, n),
-        )
+        self._linearise, self._rollout, self._first_rollout = dynamics.bind(batch)
+        self._backward = bind(backward_pass, cost, value, batch, self._damping, room)
+        search = cost, value.forward, batch, self.costs, self._damping, aligned_zeros(sizes, n)
+        self._keep_best, self._keep_first = (bind(keep_best, *search, k) for k in (sizes, 1))
 
     def guess(self, actions: Floats | float) -> None:
         """Start from action sequences (H, S, m), with no feedback."""
@@ -60,14 +59,14 @@ class Ilqr:
         self.batch.changes.fill(0)
         self.costs.fill(np.inf)
         self._damping.fill(0)
-        self._rollout(1)
-        self._keep_best(1)
+        self._first_rollout()
+        self._keep_first()
         done = 0
         while True:
             self._linearise()
             self._backward()
-            self._rollout(len(STEP_SIZES))
-            converged = self._keep_best(len(STEP_SIZES))
+            self._rollout()
+            converged = self._keep_best()
             done += 1
             if converged or done >= iterations or out_of_time(done):
                 return done

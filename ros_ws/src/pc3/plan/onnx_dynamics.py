@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 
 from pc3.arrays import Floats
-from pc3.onnx_graph import GraphBuilder, shapes
+from pc3.onnx_graph import GraphBuilder, opset_of, shapes
 from pc3.plan.dynamics import Batch, Passes
 from pc3.session import BoundSession
 
@@ -17,7 +17,6 @@ class OnnxDynamics:
     def __init__(self, model: onnx.ModelProto, task_code: Floats, device: str = "cpu") -> None:
         self.name = f"onnx:{device}"
         self._model, self._task_code, self._device = model, task_code.astype(np.float32), device
-        self._opset = next(opset.version for opset in model.opset_import if not opset.domain)
         self._sizes = {name: shape[-1] for name, shape in shapes(model).items()}
 
     def step(self, state: Floats, action: Floats) -> Floats:
@@ -28,7 +27,7 @@ class OnnxDynamics:
 
     def bind(self, batch: Batch) -> Passes:
         linearise, rollout = self._linearisation(batch), self._rollout(batch)
-        return Passes(linearise.run, lambda sizes: rollout.run())
+        return Passes(linearise.run, rollout.run, rollout.run)
 
     @cached_property
     def _one_step(self) -> BoundSession:
@@ -91,4 +90,4 @@ class OnnxDynamics:
         self, g: GraphBuilder, inputs: dict[str, Floats], name: str, result: str, out: Floats
     ) -> BoundSession:
         g.output(name, result, out.shape)
-        return BoundSession(g.model(self._opset), inputs, {name: out}, self._device)
+        return BoundSession(g.model(opset_of(self._model)), inputs, {name: out}, self._device)
