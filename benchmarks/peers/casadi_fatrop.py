@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import casadi as ca
@@ -26,7 +27,7 @@ def fatrop(model: Model) -> Solver:
     variables, start = ca.MX.sym("x", horizon * d + n), ca.MX.sym("start", n)
     points = ca.vertsplit(variables, [*range(0, horizon * d + 1, d), horizon * d + n])
     total, gaps = ca.sumsqr(value(points[-1])), []
-    for point, following in zip(points, points[1:], strict=False):
+    for point, following in pairwise(points):
         total += ca.dot(ca.DM(weights), (point - goal) ** 2)
         if len(offsets):
             total += ca.sumsqr(ca.fmax(ca.DM(normals) @ point[: normals.shape[1]] - offsets, 0))

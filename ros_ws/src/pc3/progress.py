@@ -14,6 +14,10 @@ def track(items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator
     columns = *Progress.get_default_columns()[:-1], TimeRemainingColumn(elapsed_when_finished=True)
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
         task = progress.add_task(f"{label:<9}", total=total, completed=done)
-        for item in items:
-            yield item
-            progress.advance(task)
+        try:
+            for item in items:
+                yield item
+                progress.advance(task)
+        except Exception:
+            progress.remove_task(task)  # leave only the error's own line
+            raise

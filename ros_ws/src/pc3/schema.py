@@ -29,7 +29,7 @@ class Schema(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             first = error.errors()[0]
-            message = first["msg"].removeprefix("Value error, ")
+            message = first["msg"].removeprefix("Value error, ").split(" or instance of ")[0]
             if isinstance(first["input"], str | int | float):
                 message += f", not {first['input']!r:.40}"
             place = ".".join(map(str, first["loc"]))

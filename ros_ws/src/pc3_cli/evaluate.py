@@ -28,7 +28,7 @@ def evaluate(
         episodes: How many to run.
         seed: The first episode's; the rest count up from it.
     """
-    from pc3.plants.rig import load_rig
+    from pc3.plants.rig import check_model_fits, load_rig
 
     rig = load_rig(task)
 
@@ -38,15 +38,19 @@ def evaluate(
     from pc3.bundle import Bundle
 
     bundle = Bundle.load(rig.name if model is None else model)
-    make = partial(Controller, device=device, backend=backend)
+    check_model_fits(rig, bundle.manifest)
+    # Choose once, so that every episode runs on the same back end, already compiled.
+    chosen = Controller(bundle, device, backend).planner.backend
+    kind, _, place = chosen.partition(":")
+    make = partial(Controller, device=place or "cpu", backend=kind)
     outcomes = run_episodes(rig, bundle, range(seed, seed + episodes), make, job_count(jobs))
     summary = summarise(outcomes)
     if json:
-        print(dumps({"task": rig.name, **summary}))
+        print(dumps({"task": rig.name, "backend": chosen, **summary}))
         return
     for outcome in outcomes:
         print(f"seed {outcome.seed}: {describe(outcome)}")
     print(
         f"{rig.name}: {sum(outcome.success for outcome in outcomes)} of {episodes} succeeded, "
-        f"{summary['percent_in_goal']:.1f}% of the time in the goal"
+        f"{summary['percent_in_goal']:.1f}% of the time in the goal (back end: {chosen})"
     )

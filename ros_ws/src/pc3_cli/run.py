@@ -55,7 +55,8 @@ def run(
         print(dumps(result))
     else:
         latency = result["latency_ms"]
-        print(f"{settings.name}, seed {seed}: {result['outcome']}")
+        chosen = result["diagnostics"].get("planner_node", {}).get("backend", backend)
+        print(f"{settings.name}, seed {seed}: {result['outcome']} (back end: {chosen})")
         print(
             f"frame to command: {latency['p50']} ms median, {latency['p99']} ms p99; "
             f"{result['missed_deadlines']} of {result['frames']} deadlines missed"

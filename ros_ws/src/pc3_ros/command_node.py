@@ -9,11 +9,12 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 
 from pc3.control.commander import DISARMED, STOPPED, Commander
-from pc3.control.signals import Command, Latent
+from pc3.control.signals import Command, Latent, Plan
 from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health, steady_timer
 from pc3_ros.parameters import declare, declare_model
 from pc3_ros.process import spin
 from pc3_ros.topics import APPLIED, ARM, COMMANDS, EVERY, LATENT, PLAN, Bus
+from pc3_ros.turns import Turns
 
 LINGER = 0.1  # seconds for the last zero to get out, before its publisher goes
 
@@ -32,8 +33,9 @@ class CommandNode(LifecycleNode):
         self._output = Float64MultiArray()
         self._actuator = self.create_publisher(Float64MultiArray, COMMANDS, EVERY)
         self._publish_applied = bus.publisher(self, APPLIED)
+        self._turns = Turns(self)
         # First, so that a plan is taken in before a latent that is waiting beside it.
-        bus.subscribe(self, PLAN, self._commander.accept)
+        bus.subscribe(self, PLAN, self._on_plan)
         bus.subscribe(self, LATENT, self._on_latent)
         self.create_service(SetBool, ARM, self._on_arm)
         steady_timer(self, manifest.period / 2, self._watch)
@@ -59,8 +61,14 @@ class CommandNode(LifecycleNode):
         self.on_deactivate(None)
         time.sleep(LINGER)
 
+    def _on_plan(self, plan: Plan) -> None:
+        self._commander.accept(plan)
+        self._turns.answered(plan.stamp)
+
     def _on_latent(self, latent: Latent) -> None:
-        self._send(self._commander.command(latent, self._now()))
+        self._turns.take(
+            latent.stamp, lambda: self._send(self._commander.command(latent, self._now()))
+        )
 
     def _watch(self) -> None:
         if self._commander.is_stale(self._now()):

@@ -8,6 +8,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+TOPIC = "/diagnostics"
 PERIOD = 0.5  # seconds
 
 
@@ -23,7 +24,7 @@ def steady_timer(node: Node, seconds: float, callback: Callable[[], None]) -> No
 
 
 def report_health(node: Node, health: Callable[[], Health]) -> None:
-    publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+    publisher = node.create_publisher(DiagnosticArray, TOPIC, 10)
 
     def publish() -> None:
         level, message, values = health()
@@ -39,3 +40,17 @@ def report_health(node: Node, health: Callable[[], Health]) -> None:
         publisher.publish(report)
 
     steady_timer(node, PERIOD, publish)
+
+
+def collect_health(node: Node) -> dict[str, dict[str, str]]:
+    """The newest values that each node has reported, by its name; kept up to date."""
+    newest: dict[str, dict[str, str]] = {}
+
+    def receive(report: DiagnosticArray) -> None:
+        for status in report.status:
+            newest[status.name.rpartition("/")[2]] = {
+                pair.key: pair.value for pair in status.values
+            }
+
+    node.create_subscription(DiagnosticArray, TOPIC, receive, 10)
+    return newest

@@ -7,12 +7,14 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from pc3.control.estimator import Estimator
+from pc3.control.signals import Command
 from pc3.errors import InputError
-from pc3.messages import read_image
+from pc3.messages import read_image, read_time
 from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health
 from pc3_ros.parameters import declare_device, declare_model
 from pc3_ros.process import spin
 from pc3_ros.topics import APPLIED, IMAGE, LATENT, NEWEST, Bus
+from pc3_ros.turns import Turns
 
 
 class EncoderNode(Node):
@@ -24,12 +26,20 @@ class EncoderNode(Node):
         self._seconds = 0.0
         self._status: tuple[bytes, str] | None = None  # of the last frame since the last report
         self._publish = bus.publisher(self, LATENT)
+        self._turns = Turns(self)
         # First, so that a command is taken in before a frame that is waiting beside it.
-        bus.subscribe(self, APPLIED, self._estimator.applied)
+        bus.subscribe(self, APPLIED, self._on_applied)
         self._camera = self.create_subscription(Image, IMAGE, self._on_frame, NEWEST)
         report_health(self, self._health)
 
+    def _on_applied(self, command: Command) -> None:
+        self._estimator.applied(command)
+        self._turns.answered(command.latent)
+
     def _on_frame(self, message: Image) -> None:
+        self._turns.take(read_time(message.header.stamp), lambda: self._encode(message))
+
+    def _encode(self, message: Image) -> None:
         began = time.perf_counter()
         self._frames += 1
         try:
@@ -52,6 +62,7 @@ class EncoderNode(Node):
         level, message = self._status or (WARN, silence)
         self._status = None
         values = {
+            "device": self._estimator.device,
             "frames": self._frames,
             "unexplained": self._unexplained,
             "skipped": self._estimator.skipped,

@@ -6,6 +6,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -54,7 +55,7 @@ class Simulation:
 
     def nodes(self, **sim_parameters: Any) -> list[NodeSpec]:
         model = self.model or Path(self.rig).stem
-        shared = {"model": model, "use_sim_time": self.lockstep}
+        shared = {"model": model, "use_sim_time": self.lockstep, "lockstep": self.lockstep}
         encoder = shared | {"device": self.device}
         # In lock-step no time passes while planning, and a cut would make runs differ.
         planner = encoder | {"backend": self.backend} | ({"deadline": 0.0} if self.lockstep else {})
@@ -79,7 +80,8 @@ class Simulation:
         return {
             "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
             "FASTDDS_DEFAULT_PROFILES_FILE": profile,
-            "FASTRTPS_DEFAULT_PROFILES_FILE": profile,  # its name up to Jazzy; later ones warn
+            # Its name up to Jazzy. Later releases warn about it.
+            "FASTRTPS_DEFAULT_PROFILES_FILE": "" if _is_after_jazzy() else profile,
             "SKIP_DEFAULT_XML_FILE": "1",
             # Any other range makes the middleware add its own UDP transport.
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
@@ -88,3 +90,8 @@ class Simulation:
             "ROS_DISCOVERY_SERVER": "",
             "ROS2_EASY_MODE": "",
         }
+
+
+def _is_after_jazzy() -> bool:
+    found = next(iter(distributions(name="rclpy")), None)
+    return found is not None and int(found.version.split(".")[0]) >= 9

@@ -73,6 +73,7 @@ class LockStep:
         self._period = round(plant.period * SECOND)
         self._stamp = 0
         self._planned = self._commanded = -1
+        self._announced = self.action  # on `pc3/applied`, which may overtake the command itself
         self._sent = time.monotonic()
         self._clock = node.create_publisher(Clock, "/clock", EVERY)
         Bus().subscribe(node, PLAN, self._on_plan)
@@ -80,9 +81,10 @@ class LockStep:
 
     def apply(self, action: Floats) -> None:
         self.action = action
+        self._step_if_answered()
 
     def ready(self) -> bool:
-        return self._stamp >= LOCKSTEP_START and self._commanded >= LOCKSTEP_START
+        return self._stamp > LOCKSTEP_START
 
     def armed(self) -> None:
         """The episode began with the jump."""
@@ -91,7 +93,7 @@ class LockStep:
         if command.latent == self._stamp and (
             self._stamp >= LOCKSTEP_START or command.reason == DISARMED
         ):
-            self._commanded = self._stamp
+            self._commanded, self._announced = self._stamp, command.action
             self._step_if_answered()
 
     def _on_plan(self, plan: Plan) -> None:
@@ -99,7 +101,8 @@ class LockStep:
         self._step_if_answered()
 
     def _step_if_answered(self) -> None:
-        if not self._stamp == self._planned == self._commanded:
+        answered = self._stamp == self._planned == self._commanded
+        if not answered or not np.array_equal(self.action, self._announced):
             return
         if self._stamp >= LOCKSTEP_START:
             self._step()

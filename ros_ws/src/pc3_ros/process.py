@@ -20,7 +20,7 @@ class Finished(Exception):
 
 
 def spin(make_nodes: Callable[[], Iterable[Node]]) -> int:
-    """Run nodes until a signal arrives, call any `close` that they have, and return the exit status.
+    """Run nodes until a signal arrives, call their `close` if any, and return the exit status.
 
     The signals are ours rather than rclpy's, which would shut the context down before the
     command node could publish its last zero.

@@ -22,7 +22,7 @@ from pc3.errors import InputError, Pc3Error
 from pc3.files import atomic
 from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.rig import check_model_fits, load_rig
-from pc3_ros.diagnostics import OK, WARN, Health, report_health
+from pc3_ros.diagnostics import OK, WARN, Health, collect_health, report_health
 from pc3_ros.graph import SIM_NAMESPACE, Simulation
 from pc3_ros.pacing import LockStep, WallClock
 from pc3_ros.parameters import declare
@@ -63,6 +63,7 @@ class SimNode(Node):
         self._arming: Future | None = None
         self._has_armed = False
         self._pace = (LockStep if lockstep else WallClock)(self, self._plant, seed, self._capture)
+        self._reports = collect_health(self)
         report_health(self, self._health)
 
     def close(self) -> None:
@@ -76,7 +77,7 @@ class SimNode(Node):
         message = writer.image(frame, stamp)
         if self._episode and step is not None:
             if self._episode.observe(step, frame, self._pace.action):
-                self._finish(self._episode.finish())
+                self._finish(self._episode.finish() | {"diagnostics": self._reports})
             self._episode.timing.sent(stamp, time.monotonic_ns())
         self._camera.publish(message)
 
@@ -91,7 +92,8 @@ class SimNode(Node):
     def _on_applied(self, command: Command) -> None:
         self._controller = f"reports {command.reason!r}" if command.reason else "is armed"
         if self._episode:
-            self._episode.timing.answered(command, self._arrived)
+            self._episode.timing.answered(command, self._arrived or time.monotonic_ns())
+        self._arrived = 0
         # Arm at the start and after a fault has passed, but stay disarmed if a user asked for it.
         wanted = command.reason.startswith(STOPPED) or (
             command.reason == DISARMED and not self._has_armed

@@ -34,7 +34,6 @@ def evaluate(
 ) -> list[Outcome]:
     """One outcome per seed. They do not depend on `jobs`."""
     check_model_fits(rig, bundle.manifest)
-    make_controller(bundle)  # bad settings fail here, and the workers find the kernels compiled
     batches = [seeds[i : i + EPISODES_PER_JOB] for i in range(0, len(seeds), EPISODES_PER_JOB)]
     results = Parallel(jobs if len(batches) > 1 else 1, return_as="generator")(
         delayed(_run)(rig, bundle, batch, make_controller) for batch in batches

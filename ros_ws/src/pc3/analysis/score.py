@@ -23,7 +23,9 @@ def score(seed: int, truths: Sequence[Truth], period: float, after: float) -> Ou
     settled = round((entered + 1) * period, 6) if entered < len(truths) else None
     hit_stop = any(truth.hit_stop for truth in truths)
     success = settled is not None and settled <= max(after, period) and not hit_stop
-    return Outcome(seed, success, settled, 100 * (1 - len(outside) / len(truths)), hit_stop)
+    return Outcome(
+        seed, success, settled, 100 * (len(truths) - len(outside)) / len(truths), hit_stop
+    )
 
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, object]:

@@ -2,13 +2,14 @@
 
 import math
 from collections import deque
+from functools import cache
 
 import numpy as np
 
 from pc3.arrays import Floats, Image
 from pc3.bundle import Bundle
 from pc3.control.signals import SECOND, Command, Latent
-from pc3.control.state import assemble, reach, split
+from pc3.control.state import assemble, reach
 from pc3.errors import InputError
 from pc3.plan.backends import open_predictor
 from pc3.vision.encoder import fastest_encoder
@@ -29,6 +30,7 @@ class Estimator:
         self.device = self._encoder.device
         self._small = np.empty(self._view.input_shape[1:], np.uint8)
         self._dynamics = open_predictor(bundle)
+        self._gain = cache(self._make_gain)
         self.reset()
         for step in range(3):  # the first calls compile and allocate
             self.update(bundle.goal, step * self._period)
@@ -79,7 +81,6 @@ class Estimator:
     def _fuse(
         self, last: Latent, stamp: int, code: Floats, visible: bool
     ) -> tuple[Floats, float, bool]:
-        settings = self._settings
         elapsed = (stamp - last.stamp) / self._period
         steps = max(1, round(elapsed))
         state = last.state
@@ -87,15 +88,24 @@ class Estimator:
             held = self._action_at(last.stamp + round((step + 0.5) * (stamp - last.stamp) / steps))
             before, state = state, self._dynamics.step(state, held)
         if elapsed != steps:
-            state = state + (elapsed - steps) * (state - before)
-        expected, change = split(state, settings.code_size, settings.velocity_scale)
-        error = code - expected
-        surprise = float(np.dot(error, error)) ** 0.5
-        explained = visible and surprise <= settings.max_jump * steps
+            state += (elapsed - steps) * (state - before)
+            state[-len(held) :] = held
+        error = code - state[: len(code)]
+        surprise = math.hypot(*error.tolist())
+        explained = visible and surprise <= self._settings.max_jump * steps
         if explained:
-            gains = (settings.code_gain, settings.velocity_gain) if self._moving else (1, 1)
-            expected, change = expected + gains[0] * error, change + gains[1] / elapsed * error
-        return assemble(expected, change, held, settings.velocity_scale), surprise, explained
+            state += error.dot(self._gain(round(elapsed, 2), self._moving))
+        return state, surprise, explained
+
+    def _make_gain(self, elapsed: float, moving: bool) -> Floats:
+        """From an error in the code to a correction of the state: (code, state)."""
+        settings = self._settings
+        alpha, beta = (settings.code_gain, settings.velocity_gain) if moving else (1, 1)
+        identity = np.eye(settings.code_size, dtype=np.float32)
+        action = np.zeros((settings.code_size, len(self._reach)), np.float32)
+        return assemble(
+            alpha * identity, beta / elapsed * identity, action, settings.velocity_scale
+        )
 
     def _action_at(self, stamp: int) -> Floats:
         for command in reversed(self._commands):

@@ -45,7 +45,7 @@ def curvature(
     states = torch.stack([state + state_step, state - state_step, state])
     actions = torch.stack([action + action_step, action - action_step, action])
     ahead, behind, centre = dynamics(states, actions)
-    return ((ahead + behind) / 2 - centre).square().sum(-1).mean()
+    return torch.square((ahead + behind) / 2 - centre).sum(-1).mean()
 
 
 def whitening(codes: Tensor) -> Tensor:
@@ -54,7 +54,7 @@ def whitening(codes: Tensor) -> Tensor:
     covariance = (codes - mean).T @ (codes - mean) / len(codes)
     identity = torch.eye(len(mean))
     spread = torch.trace(covariance - identity) - torch.logdet(covariance + 1e-6 * identity)
-    return torch.add(spread, mean.square().sum())
+    return spread + mean.square().sum()
 
 
 def emptiness(masses: Tensor, total: Tensor, least: float = 0.1) -> Tensor:

@@ -93,6 +93,9 @@ def load_rig(task: str) -> Rig:
         raise InputError(f"{path}: a rig file is at most {MAX_BYTES} bytes")
     try:
         data = yaml.load(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
     rig = Rig.parse(data, path)
