@@ -73,7 +73,7 @@ class LockStep:
         self._period = round(plant.period * SECOND)
         self._stamp = 0
         self._planned = self._commanded = -1
-        self._announced = self.action  # on `pc3/applied`, which may overtake the command itself
+        self._announced: Floats = self.action  # on `pc3/applied`, which may overtake the command
         self._sent = time.monotonic()
         self._clock = node.create_publisher(Clock, "/clock", EVERY)
         Bus().subscribe(node, PLAN, self._on_plan)
