@@ -20,7 +20,7 @@ from std_srvs.srv import SetBool
 from benchmarks import stored_frames
 from pc3.analysis.timing import LoopTiming
 from pc3.arrays import Image
-from pc3.bundle import Bundle
+from pc3.bundle import Bundle, load_manifest
 from pc3.control.commander import DISARMED, STOPPED
 from pc3.control.signals import SECOND, Command
 from pc3.manifest import View
@@ -48,7 +48,7 @@ def for_camera(bundle: Bundle, width: int, height: int) -> Bundle:
 class Player(Node):
     def __init__(self) -> None:
         super().__init__("player")
-        manifest = declare_model(self).manifest
+        manifest = load_manifest(declare_model(self))
         rate = declare(self, "rate", 50.0, "Frames a second")
         self._left = round(rate * declare(self, "seconds", 10.0, "How long to measure"))
         self._result = Path(declare(self, "result", "", "A file for the result"))
@@ -66,8 +66,9 @@ class Player(Node):
 
     def _on_timer(self) -> None:
         if not self._left:
-            rate = self._frames / (time.monotonic() - self._began)
-            self._result.write_text(json.dumps(self._timing.summary() | {"rate": rate}))
+            rate = self._frames / (time.time() - self._began)
+            result = self._timing.summary() | {"rate": rate, "began": self._began}
+            self._result.write_text(json.dumps(result))
             raise Finished
         message, stamp = next(self._messages), next(self._stamps)
         message.header.stamp = writer.time(stamp)
@@ -83,7 +84,7 @@ class Player(Node):
         if command.reason.startswith((DISARMED, STOPPED)):
             self._arm.call_async(SetBool.Request(data=True))
         if not command.reason:
-            self._began = self._began or time.monotonic()
+            self._began = self._began or time.time()
             self._timing.answered(command, self._arrived)
 
 

@@ -14,6 +14,15 @@
     <rtps>
       <userTransports><transport_id>frames</transport_id></userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- Nodes that start together miss each other's first announcements, and would wait 3 s. -->
+      <builtin>
+        <discovery_config>
+          <initialAnnouncements>
+            <count>30</count>
+            <period><sec>0</sec><nanosec>100000000</nanosec></period>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>

@@ -1,5 +1,7 @@
 """The one reader and writer of a model bundle: a folder of ONNX, JSON and PNG files."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -7,18 +9,18 @@ import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import cv2
 import numpy as np
-import onnx
-from google.protobuf.message import DecodeError
 
 from pc3.arrays import Floats, Image
 from pc3.errors import InputError
 from pc3.files import shipped
 from pc3.manifest import FORMAT, Manifest
-from pc3.onnx_graph import shapes
+
+if TYPE_CHECKING:
+    import onnx
 
 MANIFEST = "manifest.json"
 MAX_BYTES = 256 * 2**20  # for any one file
@@ -36,6 +38,11 @@ class Bundle:
     @classmethod
     def load(cls, model: str | os.PathLike[str]) -> Self:
         """Read a shipped bundle by name, or any bundle by its folder."""
+        import onnx  # slow to import, and some nodes want only `load_manifest`
+        from google.protobuf.message import DecodeError
+
+        from pc3.onnx_graph import shapes
+
         folder = locate(model)
         manifest = _read_manifest(folder / MANIFEST)
 
@@ -105,6 +112,10 @@ class Bundle:
             folder.rename(scratch / "old")
         (scratch / "new").rename(folder)
         shutil.rmtree(scratch)
+
+
+def load_manifest(model: str | os.PathLike[str]) -> Manifest:
+    return _read_manifest(locate(model) / MANIFEST)
 
 
 def locate(model: str | os.PathLike[str]) -> Path:

@@ -8,6 +8,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 
+from pc3.bundle import load_manifest
 from pc3.control.commander import DISARMED, STOPPED, Commander
 from pc3.control.signals import Command, Latent, Plan
 from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health, steady_timer
@@ -24,7 +25,7 @@ class CommandNode(LifecycleNode):
 
     def __init__(self, bus: Bus) -> None:
         super().__init__("command_node")
-        manifest = declare_model(self).manifest
+        manifest = load_manifest(declare_model(self))
         autostart = declare(self, "autostart", True, "Configure and activate, still disarmed")
         self._commander = Commander(manifest)
         self._active = self._was_armed = False

@@ -6,6 +6,7 @@ import time
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
+from pc3.bundle import Bundle
 from pc3.control.estimator import Estimator
 from pc3.control.signals import Command
 from pc3.errors import InputError
@@ -20,7 +21,7 @@ from pc3_ros.turns import Turns
 class EncoderNode(Node):
     def __init__(self, bus: Bus) -> None:
         super().__init__("encoder_node")
-        self._estimator = Estimator(declare_model(self), declare_device(self))
+        self._estimator = Estimator(Bundle.load(declare_model(self)), declare_device(self))
         self.get_logger().info(f"encoding on {self._estimator.device}")
         self._frames = self._unexplained = 0
         self._seconds = 0.0

@@ -6,7 +6,6 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
-from pc3.bundle import Bundle
 from pc3.errors import InputError
 
 Value = TypeVar("Value", str, int, float, bool)
@@ -24,8 +23,8 @@ def declare(node: Node, name: str, default: Value, description: str) -> Value:
         raise InputError(f"parameter {name} must be of type {kind.__name__}") from None
 
 
-def declare_model(node: Node) -> Bundle:
-    return Bundle.load(declare(node, "model", "", "A bundle's folder, or a shipped model's name"))
+def declare_model(node: Node) -> str:
+    return declare(node, "model", "", "A bundle's folder, or a shipped model's name")
 
 
 def declare_device(node: Node) -> str:

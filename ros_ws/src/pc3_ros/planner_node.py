@@ -28,7 +28,7 @@ SEARCH = {
 class PlannerNode(Node):
     def __init__(self, bus: Bus) -> None:
         super().__init__("planner_node")
-        bundle, device = self._with_search(declare_model(self)), declare_device(self)
+        bundle, device = self._with_search(Bundle.load(declare_model(self))), declare_device(self)
         backend = declare(self, "backend", "auto", "The dynamics' back end: auto, compiled or onnx")
         deadline = declare(
             self, "deadline", 0.5, "Control periods after which no iteration starts; 0 for no limit"

@@ -15,7 +15,7 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 
 from pc3.analysis.live_episode import LiveEpisode
-from pc3.bundle import Bundle
+from pc3.bundle import load_manifest
 from pc3.control.commander import DISARMED, STOPPED
 from pc3.control.signals import Command
 from pc3.errors import InputError, Pc3Error
@@ -37,7 +37,7 @@ class SimNode(Node):
         super().__init__("sim_node", namespace=SIM_NAMESPACE)
         rig = load_rig(declare(self, "rig", "cartpole", "A shipped rig's name, or a rig file"))
         if model := declare(self, "model", "", "If given, refuse a rig that does not fit it"):
-            check_model_fits(rig, Bundle.load(model).manifest)
+            check_model_fits(rig, load_manifest(model))
         seed = declare(self, "seed", 0, "Fixes the start state and the sensor noise")
         if seed < 0:
             raise InputError(f"parameter seed must be 0 or more, not {seed}")
