@@ -123,7 +123,7 @@ def race(model: Model, problem: Problem, solvers: Mapping[str, Solver]) -> dict[
             slow = time.perf_counter() - began > PATIENCE
             curve[iterations] = np.nanmin(oracle.total_cost(*model[:3], problem.start, actions))
             recent = list(curve.values())[-4:]
-            if slow or (len(recent) == 4 and np.ptp(recent) < 1e-5 * recent[-1]):
+            if slow or (iterations >= 16 and np.ptp(recent) < 1e-5 * recent[-1]):
                 break
     best = min(min(curve.values()) for curve in curves.values())
     enough = {

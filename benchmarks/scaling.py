@@ -29,7 +29,7 @@ def times(axis: str, size: int, count: int) -> dict[str, float]:
         OURS[0]: ours(model, dynamics_on(model.dynamics, "compiled")),
         OURS[1]: ours(model, dynamics_on(model.dynamics, "cpu")),
         "JAX": jax_ilqr(model, unroll=4),
-        "Crocoddyl": box_solver(model, "BoxDDP"),
+        "Crocoddyl": box_solver(model, "BoxFDDP", feasible=False),
         "Fatrop": fatrop(model),
     }
     races = [race(model, problem, solvers) for problem in problems]

@@ -21,6 +21,12 @@ from pc3.plan.matmul import aligned_zeros, product
 from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.rig import load_rig
 
+CROCODDYL = {
+    f"Crocoddyl {kind}{', feasible' * feasible}": (kind, feasible)
+    for kind in ("BoxDDP", "BoxFDDP")
+    for feasible in (False, True)
+}
+
 
 def side_by_side(rig: str, count: int) -> dict:
     model, problems = logged(rig, UNSEEN, count)
@@ -28,8 +34,7 @@ def side_by_side(rig: str, count: int) -> dict:
         "compiled": ours(model, dynamics_on(model.dynamics, "compiled")),
         "ONNX Runtime": ours(model, dynamics_on(model.dynamics, "cpu")),
         "eager torch": ours(model, TorchDynamics(model.dynamics)),
-        "Crocoddyl BoxDDP": box_solver(model, "BoxDDP"),
-        "Crocoddyl BoxFDDP": box_solver(model, "BoxFDDP"),
+        **{name: box_solver(model, *settings) for name, settings in CROCODDYL.items()},
         "Fatrop": fatrop(model),
         "JAX": jax_ilqr(model),
         "JAX unrolled": jax_ilqr(model, unroll=4),
@@ -46,7 +51,7 @@ def side_by_side(rig: str, count: int) -> dict:
 
 
 def one_iteration(model: Model, problem: Problem) -> tuple[float, np.ndarray]:
-    """Seconds that a third and a fourth iteration add, halved; and the trajectory's points."""
+    """Seconds that a second iteration adds, and the trajectory's points."""
     solver = Ilqr(dynamics_on(model.dynamics, "compiled"), *model[1:])
     solver.start[:] = problem.start
 
@@ -54,8 +59,8 @@ def one_iteration(model: Model, problem: Problem) -> tuple[float, np.ndarray]:
         solver.guess(0.5)
         assert solver.solve(iterations) == iterations
 
-    extra = seconds(lambda: solve(4), 0.3) - seconds(lambda: solve(2), 0.3)
-    return extra / 2, solver.batch.points[:-1, 0]
+    extra = seconds(lambda: solve(2), 0.3) - seconds(lambda: solve(1), 0.3)
+    return extra, solver.batch.points[:-1, 0]
 
 
 def flops(model: Model) -> int:
@@ -113,7 +118,7 @@ def measure(run: Run) -> Iterator[Figure]:
             label = f"{rig}, {name} (solves {result['solved'][name]} of {count}): median ms"
             yield Figure(label, round(1e3 * value, 3))
         for label, names, target in [
-            ("Crocoddyl", ["Crocoddyl BoxDDP", "Crocoddyl BoxFDDP"], 20),
+            ("Crocoddyl", CROCODDYL, 20),
             ("Fatrop", ["Fatrop"], 20),
             ("the fastest compiled peer", ["Fatrop", "JAX", "JAX unrolled"], 2),
         ]:

@@ -78,8 +78,8 @@ class Terminal(crocoddyl.ActionModelAbstract):
         data.Lx, data.Lxx = 2 * self.residual.dot(jacobian), 2 * jacobian.T.dot(jacobian)
 
 
-def box_solver(model: Model, kind: str) -> Solver:
-    """`kind` is BoxDDP or BoxFDDP."""
+def box_solver(model: Model, kind: str, feasible: bool) -> Solver:
+    """`kind` is BoxDDP or BoxFDDP. Not declaring the guess `feasible` often converges sooner."""
     dynamics = converted(model.dynamics, lambda array: array.astype(float))  # once, for all stages
     stages = [Stage(model, dynamics) for _ in range(model.horizon)]
     shooting = crocoddyl.ShootingProblem(np.zeros(stages[0].n), stages, Terminal(model))
@@ -93,7 +93,7 @@ def box_solver(model: Model, kind: str) -> Solver:
         def solve() -> Floats:
             results = []
             for states, actions in rolled:
-                solver.solve(states, actions, iterations, True)
+                solver.solve(states, actions, iterations, feasible)
                 results.append(np.array(solver.us))
             return np.stack(results, 1)
 

@@ -24,7 +24,12 @@ def kernel(function: Function) -> Function:
     """Compile without Numba's memory manager: a kernel neither allocates nor counts references."""
     function.__qualname__ += f"_{_VERSION:x}"
     compiler = numba.njit(
-        cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", _nrt=False
+        cache=True,
+        nogil=True,
+        fastmath=_FAST_MATH,
+        error_model="numpy",
+        _nrt=False,
+        forceinline=True,
     )
     return cast(Function, compiler(function))
 
