@@ -48,6 +48,7 @@ class Probe:
         self.until(client.service_is_ready)
         future = client.call_async(kind.Request(**request))
         self.until(future.done)
+        self.node.destroy_client(client)
         return future.result()
 
 

@@ -1,5 +1,6 @@
 """The life of a node's process."""
 
+import ctypes
 import gc
 import signal
 import sys
@@ -29,6 +30,7 @@ def spin(make_nodes: Callable[[], Iterable[Node]]) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: received.append(number))
     cv2.setNumThreads(0)
+    _keep_freed_memory()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         with ExitStack() as stack:
@@ -50,3 +52,11 @@ def spin(make_nodes: Callable[[], Iterable[Node]]) -> int:
         print(f"pc3: {error}", file=sys.stderr)
         return error.exit_status
     return 0
+
+
+def _keep_freed_memory() -> None:
+    """Or glibc may give each copy of a large frame back to the kernel, and fault it in again."""
+    trim_threshold, mmap_threshold = -1, -3
+    libc = ctypes.CDLL(None)
+    libc.mallopt(trim_threshold, 256 * 2**20)
+    libc.mallopt(mmap_threshold, 32 * 2**20)
