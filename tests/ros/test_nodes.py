@@ -53,7 +53,9 @@ class Driver:
         self.probe.until(lambda: self.reasons[-3:] == [reason] * 3 and self.forces)
 
     def arm(self):
-        self.probe.until(lambda: self.forces[-1] == 5, lambda: self.probe.call(SetBool, ARM, data=True))
+        self.probe.until(
+            lambda: self.forces[-1] == 5, lambda: self.probe.call(SetBool, ARM, data=True)
+        )
 
 
 @pytest.fixture
