@@ -13,6 +13,7 @@ from pc3.learn.dataset import Dataset
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Encoder
 from pc3.learn.train import fit_model, train
+from pc3.manifest import Recipe
 from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.rig import load_rig
 
@@ -79,8 +80,8 @@ def test_a_fold_is_seen_without_labels(data):
     strength, _, places = data.pixels
     centroids = (strength @ places)[:, 0] / strength.sum(-1)
     mirrored = torch.stack([centroids[:, 0], centroids[:, 1].abs()], 1)
-    assert checks.fold(centroids, data) < 0.01
-    assert checks.fold(mirrored, data) > 0.1
+    assert checks.fold(centroids, data) < Recipe().max_fold / 2
+    assert checks.fold(mirrored, data) > Recipe().max_fold * 2
 
 
 @pytest.mark.parametrize(

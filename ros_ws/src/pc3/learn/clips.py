@@ -25,9 +25,13 @@ class Shard:
             np.savez(scratch, **vars(self))
 
 
+def shard_paths(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[0-9]*.npz"))
+
+
 def read_shards(folder: Path) -> Iterator[Shard]:
     """One shard at a time, so that the frames need never be in memory together."""
-    for path in sorted(folder.glob("[0-9]*.npz")):
+    for path in shard_paths(folder):
         with np.load(path) as arrays:
             yield Shard(**arrays)
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pc3.learn.clips import read_shards, windows
+from pc3.learn.clips import read_shards, shard_paths, windows
 from pc3.learn.encoder import Encoder, Foreground, Parts, Pixels
 
 BACKGROUND_FRAMES = 500
@@ -16,7 +16,7 @@ MAX_PIXELS = 512
 class Dataset:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        shards = len(list(folder.glob("[0-9]*.npz")))
+        shards = len(shard_paths(folder))
         sample = torch.cat([
             torch.tensor(shard.frames[:: max(1, len(shard.frames) * shards // BACKGROUND_FRAMES)])
             for shard in read_shards(folder)

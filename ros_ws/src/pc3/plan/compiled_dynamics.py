@@ -23,6 +23,7 @@ class CompiledDynamics:
         return np.array(net.y[0, :n])
 
     def bind(self, batch: Batch) -> Passes:
+        assert len(batch.step_sizes) <= CHUNK, "a start's rollouts must fit in one chunk"
         _, _, n, d = batch.jacobians.shape
         points, jacobians = batch.points[:-1].reshape(-1, d), batch.jacobians.reshape(-1, n, d)
         return Passes(
