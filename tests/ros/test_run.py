@@ -12,7 +12,7 @@ from pc3.messages import read_time
 from pc3_cli.main import main
 from pc3_ros.graph import Simulation
 from pc3_ros.pacing import LOCKSTEP_START
-from pc3_ros.runner import private_domain
+from pc3_ros.runner import private_domain, run_episode
 from pc3_ros.topics import APPLIED
 
 
@@ -53,6 +53,14 @@ def test_the_nodes_in_lock_step_compute_what_the_library_does(probe, plant, comp
         np.testing.assert_array_equal(live.get(stamp, action), action)
         plant.advance(action, plant.period)
     assert plant.truth().in_goal
+
+
+def test_lock_step_waits_for_a_planner_far_slower_than_the_camera(rig_file):
+    rig = rig_file("pendulum", success={"after": 0.1, "until": 0.4})
+    *others, planner, command = Simulation(rig, lockstep=True, episode=True).nodes()
+    planner.parameters.update(starts=1024, iterations=6)
+    result = run_episode([*others, planner, command])
+    assert (result["frames"], result["late_plans"], result["stops"]) == (20, 0, [])
 
 
 def test_runs_at_once_get_different_domains():

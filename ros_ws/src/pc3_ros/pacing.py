@@ -16,6 +16,7 @@ from pc3_ros.topics import EVERY, PLAN, Bus, writer
 
 LOCKSTEP_START = 1000 * SECOND  # the clock at the first step, however long start-up took
 LOCKSTEP_TIMEOUT = 5  # seconds that a step waits for its command and its plan
+WARM_UP_TIMEOUT = 1  # the same before the first step, when nobody may be listening yet
 
 Capture = Callable[[int, int | None], None]
 """Takes a frame's stamp, and its step in the episode if that has begun."""
@@ -72,8 +73,8 @@ class LockStep:
         self._plant, self._seed, self._capture = plant, seed, capture
         self._period = round(plant.period * SECOND)
         self._stamp = 0
-        self._planned = self._commanded = -1
-        self._announced: Floats = self.action  # on `pc3/applied`, which may overtake the command
+        self._planned = -1
+        self._announced = Command(0, self.action, None, None, "")  # may overtake the command itself
         self._sent = time.monotonic()
         self._clock = node.create_publisher(Clock, "/clock", EVERY)
         Bus().subscribe(node, PLAN, self._on_plan)
@@ -90,10 +91,8 @@ class LockStep:
         """The episode began with the jump."""
 
     def answered(self, command: Command) -> None:
-        if command.latent == self._stamp and (
-            self._stamp >= LOCKSTEP_START or command.reason == DISARMED
-        ):
-            self._commanded, self._announced = self._stamp, command.action
+        if command.latent == self._stamp:
+            self._announced = command
             self._step_if_answered()
 
     def _on_plan(self, plan: Plan) -> None:
@@ -101,24 +100,26 @@ class LockStep:
         self._step_if_answered()
 
     def _step_if_answered(self) -> None:
-        answered = self._stamp == self._planned == self._commanded
-        if not answered or not np.array_equal(self.action, self._announced):
+        answered = self._stamp == self._planned == self._announced.latent
+        if not answered or not np.array_equal(self.action, self._announced.action):
             return
-        if self._stamp >= LOCKSTEP_START:
-            self._step()
-        else:
+        if self._stamp < LOCKSTEP_START and self._announced.reason == DISARMED:  # and healthy
             self._plant.reset(self._seed)
             self._show(LOCKSTEP_START)
+        else:
+            self._step()
 
     def _on_timer(self) -> None:
-        if self._stamp < LOCKSTEP_START:
-            self._show((self._stamp + self._period) % (LOCKSTEP_START // 2))
-        elif time.monotonic() - self._sent > LOCKSTEP_TIMEOUT:
+        timeout = WARM_UP_TIMEOUT if self._stamp < LOCKSTEP_START else LOCKSTEP_TIMEOUT
+        if time.monotonic() - self._sent > timeout:
             self._step()
 
     def _step(self) -> None:
-        self._plant.advance(self.action, self._plant.period)
-        self._show(self._stamp + self._period)
+        if self._stamp < LOCKSTEP_START:
+            self._show((self._stamp + self._period) % (LOCKSTEP_START // 2))
+        else:
+            self._plant.advance(self.action, self._plant.period)
+            self._show(self._stamp + self._period)
 
     def _show(self, stamp: int) -> None:
         self._stamp, self._sent = stamp, time.monotonic()
