@@ -43,7 +43,9 @@ class Planner:
         """Aim for the pose in `picture`. For a new pose, this takes seconds."""
         cost = make_cost(self._bundle.manifest, goal_code(self._bundle, picture))
         terminal = terminal_value(self._bundle, self._predictor, cost)
-        self.backend, self.solver = fastest_solver(self._bundle, cost, terminal, *self._choice)
+        self.backend, self.solver = fastest_solver(
+            self._bundle, self._predictor, cost, terminal, *self._choice
+        )
         self.cost, (self._low, self._high) = cost, cost.limits
 
     def plan(

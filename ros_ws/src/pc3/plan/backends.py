@@ -20,13 +20,16 @@ from pc3.plan.onnx_dynamics import OnnxDynamics
 
 
 def fastest_solver(
-    bundle: Bundle, cost: StageCost, terminal: Mlp, backend: str = "auto", device: str = "auto"
+    bundle: Bundle, on_cpu: Dynamics, cost: StageCost, terminal: Mlp, backend: str, device: str
 ) -> tuple[str, Ilqr]:
-    """A warm solver on the fastest back end that `backend` and `device` allow, and its name."""
+    """A warm solver on the fastest back end that `backend` and `device` allow, and its name.
+
+    `on_cpu` is the bundle's `open_predictor`, which every other back end must agree with.
+    """
     if backend not in get_args(Backend):
         raise InputError(f"unknown back end {backend!r}; give {', '.join(get_args(Backend))}")
     devices, task_code = candidates(device), np.array(bundle.manifest.task_code)
-    on_cpu, search = open_predictor(bundle), bundle.manifest.search
+    search = bundle.manifest.search
 
     def solver_on(dynamics: Dynamics) -> Ilqr:
         return Ilqr(dynamics, cost, terminal, search.horizon, search.starts, search.step_sizes)
