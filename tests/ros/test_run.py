@@ -61,6 +61,7 @@ def test_lock_step_waits_for_a_planner_far_slower_than_the_camera(rig_file):
     planner.parameters.update(starts=1024, iterations=6)
     result = run_episode([*others, planner, command])
     assert (result["frames"], result["late_plans"], result["stops"]) == (20, 0, [])
+    assert result["diagnostics"]["planner_node"]["starts"] == "1024"
 
 
 def test_runs_at_once_get_different_domains():

@@ -36,6 +36,7 @@ class PlannerNode(Node):
         if not deadline >= 0:
             raise InputError(f"parameter deadline must be 0 or more, not {deadline}")
         self._budget = deadline * bundle.manifest.period or math.inf
+        self._search = bundle.manifest.search.model_dump()  # needed to recompute a plan
         self._planner = Planner(bundle, device, backend)
         self.get_logger().info(f"planning with the {self._planner.backend} back end")
         self._plans = self._overruns = 0
@@ -69,6 +70,7 @@ class PlannerNode(Node):
         self._status = None
         values = {
             "backend": self._planner.backend,
+            **self._search,
             "plans": self._plans,
             "past_deadline": self._overruns,
             "solve_ms": round(1e3 * self._seconds, 3),
