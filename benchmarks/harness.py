@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pc3.files import atomic
+import yaml
+
+from pc3.files import atomic, shipped
 
 RIGS = ("pendulum", "cartpole")
 UNSEEN = 10_000  # episode seeds from here up are never used for tuning
@@ -28,6 +30,15 @@ def at_least(name: str, value: float, target: float) -> Figure:
 
 def at_most(name: str, value: float, target: float) -> Figure:
     return Figure(name, float(f"{value:.4g}"), f"<= {target:g}", bool(value <= target))
+
+
+def lasting(rig: str, seconds: float, folder: Path) -> str:
+    """A copy of a shipped rig's file, with episodes of that length."""
+    settings = yaml.safe_load((shipped("sim") / f"{rig}.yaml").read_text())
+    settings["model"] = str(shipped("sim") / settings["model"])
+    settings["success"] |= {"after": min(5, seconds / 2), "until": seconds}
+    (folder / f"{rig}.yaml").write_text(yaml.safe_dump(settings))
+    return str(folder / f"{rig}.yaml")
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ def played(width: int, height: int, rate: float, composed: bool, seconds: float)
     with tempfile.TemporaryDirectory() as folder:
         for_camera(Bundle.load("cartpole"), width, height).save(Path(folder))
         nodes = Simulation(model=folder, composed=composed).nodes(rate=rate, seconds=seconds)
+        nodes[1].parameters["stamps"] = "camera"  # they advance by a period, whatever the rate
         return run_episode(
             nodes, lambda e: ["benchmarks.player"] if e == "sim_node" else own_module(e)
         )

@@ -3,18 +3,23 @@ from pc3.threads import use_one_thread
 use_one_thread()
 
 import shutil
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cache
+from pathlib import Path
 
 import pytest
 import yaml
 from hypothesis import settings
 
 from pc3 import Controller
+from pc3.bags.storage import Storage
+from pc3.bags.writer import BagWriter, Entry
 from pc3.bundle import Bundle
 from pc3.files import shipped
 from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.rig import load_rig
+
+DATA = Path(__file__).parent / "data"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -53,5 +58,36 @@ def rig_file(tmp_path_factory):
             data[key] = data.get(key, {}) | value if isinstance(value, dict) else value
         (folder / f"{name}.yaml").write_text(yaml.safe_dump(data))
         return str(folder / f"{name}.yaml")
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def first_release():
+    """The cart-pole bundle as it was first released, which must always load and control."""
+    return DATA / "first_release"
+
+
+@pytest.fixture(scope="session")
+def stored_bag():
+    return lambda rig: DATA / f"{rig}.mcap.zstd"
+
+
+@pytest.fixture(scope="session")
+def entries(stored_bag):
+    """The stored cart-pole bag's serialised messages."""
+    with ExitStack() as stack:
+        storage = Storage(stored_bag("cartpole"), stack)
+        return [Entry(*entry) for entry in storage.entries({topic for topic, _ in storage.topics})]
+
+
+@pytest.fixture
+def write_bag(tmp_path):
+    def write(entries, name="bag"):
+        writer = BagWriter(tmp_path / name)
+        for entry in entries:
+            writer.write(entry)
+        writer.close()
+        return writer.path
 
     return write

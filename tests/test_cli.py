@@ -25,7 +25,7 @@ def test_eval_prints_one_json_object_whatever_the_number_of_jobs(rig_file, capsy
         ("unknown rig", "unknown rig 'acrobot': give cartpole, pendulum"),
         ("missing bundle", "no model 'nowhere'"),
         ("corrupt bundle", "dynamics.onnx is corrupt"),
-        ("frame size", "frame size 320x240, but cartpole has 640x480"),
+        ("frame size", "is 640x360, but the model was trained on 320x240"),
         ("other rig's model", "motor (N m)"),
         ("bad option", "--seed"),
     ],
@@ -36,7 +36,7 @@ def test_bad_input_gets_one_line_and_status_2(command, case, cause, rig_file, bu
         "unknown rig": ["acrobot"],
         "missing bundle": ["cartpole", "--model", "nowhere"],
         "corrupt bundle": ["cartpole", "--model", str(bundle_folder)],
-        "frame size": [rig_file("cartpole", camera={"width": 640, "height": 480})],
+        "frame size": [rig_file("cartpole", camera={"width": 640, "height": 360})],
         "other rig's model": ["cartpole", "--model", "pendulum"],
         "bad option": ["cartpole", "--seed", "-1"],
     }[case]
@@ -58,6 +58,7 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
         ("import pc3_cli.main", {"numpy", "numba", "torch"}),
         ("import pc3_ros.graph", {"numpy", "pydantic", "rclpy"}),
         ("import pc3_ros.controller_node", {"torch", "mujoco"}),
+        ("import pc3_ros.command_node, pc3_ros.watchdog_node, pc3_ros.recorder_node", {"numba"}),
         ("import pc3_ros.sim_node", {"torch", "numba"}),
     ],
 )

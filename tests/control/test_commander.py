@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pc3.control import commander as rules
+from pc3.control import causes as rules
 from pc3.control.commander import Commander
 from pc3.control.signals import Latent, Plan
+from pc3.hardware.hardware_file import Hardware
 
 T = 20_000_000
 
@@ -29,7 +30,7 @@ def ready(bundle):
     assert commander.arm(0) == rules.NO_FRAMES
     send(commander, 0)
     assert commander.arm(0) == rules.NO_PLAN
-    commander.accept(plan(0))
+    commander.accept(plan(0), 0)
     command = send(commander, 1)
     assert (command.action, command.reason) == (0, rules.DISARMED)
     return commander
@@ -42,19 +43,20 @@ def armed(ready):
 
 
 def test_follows_the_newest_plan_that_has_started(armed):
-    armed.accept(plan(1, 0.2, gain=-1))
-    armed.accept(plan(2, 0.9))  # here before its own latent
+    armed.accept(plan(1, 0.2, gain=-1), 1 * T)
+    armed.accept(plan(2, 0.9), 2 * T)  # here before its own latent
     command = send(armed, 2, state=0.01)
     assert command.action == pytest.approx([10 * (0.2 - 0.07)])
     assert (command.latent, command.plan, command.reason) == (2 * T, T, "")
 
 
 def test_rides_out_three_lost_frames_but_not_four(armed):
-    armed.accept(plan(1))
-    assert not armed.is_stale(5 * T)
+    armed.accept(plan(1), 1 * T)
+    assert not armed.overdue(5 * T)
+    armed.accept(plan(5), 5 * T)
     assert send(armed, 5).action == 5
-    armed.accept(plan(9))
-    assert armed.is_stale(10 * T)
+    armed.accept(plan(9), 9 * T)
+    assert armed.overdue(10 * T) == rules.NO_FRAMES
     assert send(armed, 10).action == 0
     assert armed.why_disarmed == rules.STOPPED + rules.NO_FRAMES
 
@@ -67,10 +69,10 @@ def test_a_dead_planner_stops_it(armed):
 
 def test_unexplained_frames_stop_it_and_their_plans_are_not_used(armed):
     for step in range(2, 7):
-        armed.accept(plan(step - 1))
+        armed.accept(plan(step - 1), (step - 1) * T)
         assert send(armed, step, explained=False).action == (5 if step < 6 else 0)
     assert armed.why_disarmed == rules.STOPPED + rules.UNEXPLAINED
-    armed.accept(plan(6))
+    armed.accept(plan(6), 6 * T)
     assert send(armed, 7).reason == rules.NO_PLAN
 
 
@@ -78,18 +80,18 @@ def test_unexplained_frames_stop_it_and_their_plans_are_not_used(armed):
 @pytest.mark.parametrize("where", ["state", "action", "gain"])
 def test_non_finite_input_stops_it_until_it_is_armed_again(armed, where, bad):
     values = {"state": 0.1, "action": 0.5, "gain": 0.1} | {where: bad}
-    armed.accept(plan(1, values["action"], values["gain"]))
+    armed.accept(plan(1, values["action"], values["gain"]), 1 * T)
     command = send(armed, 2, state=values["state"])
     assert (command.action, command.reason) == (0, rules.NOT_FINITE)
     assert armed.arm(2 * T) == rules.NOT_FINITE
-    armed.accept(plan(2))
+    armed.accept(plan(2), 2 * T)
     assert send(armed, 3).action == 0
     assert armed.arm(3 * T) == ""
     assert send(armed, 4).action == 5
 
 
 def test_a_clock_that_jumps_back_stops_it(armed):
-    armed.accept(plan(1))
+    armed.accept(plan(1), 1 * T)
     assert armed.command(latent(2), -T).action == 0
     assert not armed.armed
 
@@ -105,6 +107,53 @@ def test_a_command_is_always_finite_and_within_limits(bundle, events):
     commander, step = Commander(bundle.manifest, rearm=True), 0
     commander.arm(0)
     for jump, state, action, gain in events:
-        commander.accept(plan(step, action, gain))
+        commander.accept(plan(step, action, gain), step * T)
         step += jump
         assert abs(send(commander, step, state=state).action[0]) <= 10
+
+
+def run(commander, actions, first=2):
+    forces = []
+    for step, action in enumerate(actions, first):
+        commander.accept(plan(step - 1, action), (step - 1) * T)
+        forces.append(send(commander, step).action[0])
+    return forces
+
+
+def test_slew_is_limited_but_a_stop_goes_straight_to_the_safe_value(bundle):
+    drive = {"kind": "force", "unit": "N", "low": -6, "high": 6, "safe": 1, "slew": 100}
+    commander = Commander(bundle.manifest, hardware=Hardware(actuators={"belt": drive}))
+    send(commander, 0)
+    assert run(commander, [1], first=1) == [1]
+    assert commander.arm(T) == ""
+    assert run(commander, [-1] * 5 + [np.nan]) == pytest.approx([-1, -3, -5, -6, -6, 1])
+
+
+def test_three_seconds_at_one_limit_stop_it(armed):
+    assert all(run(armed, [2] * 140 + [-2] * 151))
+    assert run(armed, [-2], first=293) == [0]
+    assert armed.why_disarmed == rules.STOPPED + rules.SATURATED
+
+
+@pytest.mark.parametrize("jump", [-1000, -2, 8, 1000])
+def test_stamps_that_jump_stop_it_at_once(armed, jump):
+    armed.accept(plan(jump), T)
+    assert armed.command(latent(1 + jump), 2 * T).reason == rules.CLOCK_JUMP
+    assert not armed.armed
+
+
+def test_plans_from_a_slow_link_are_used_while_they_keep_coming(armed):
+    for step in range(2, 30):
+        armed.accept(plan(max(0, step - 7)), step * T)
+        assert send(armed, step).action == 5
+
+
+def test_an_interlock_stops_it_and_forbids_arming_and_pulses(armed):
+    assert armed.pulse(T) == "it is armed"
+    armed.interlocks["button"] = "pressed"
+    assert run(armed, [0.5]) == [0]
+    assert armed.arm(2 * T) == armed.pulse(2 * T) == "pressed"
+    armed.interlocks.clear()
+    assert run(armed, [0.5], first=3) == [0]
+    assert armed.pulse(3 * T) == ""
+    assert run(armed, [0.5] * 14, first=4) == [3] * 6 + [-3] * 6 + [0] * 2

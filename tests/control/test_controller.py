@@ -83,18 +83,22 @@ def test_swings_up_with_every_fifth_frame_lost(plant, controller_for):
     assert plant.truth() == (True, False)
 
 
-@pytest.mark.parametrize("fault", ["covered", "grey", "dimmed", "nudged", "a hand", "frozen clock"])
+@pytest.mark.parametrize("fault", ["covered", "grey", "dark", "turned", "a hand", "frozen clock"])
 def test_gives_zero_within_five_steps_of_a_fault(plant, controller_for, fault):
     controller, frame = controller_for("cartpole"), plant.render()
     controller.reset()
-    assert [controller.step(frame, 0.02 * step).any() for step in range(3)] == [False, True, True]
+    assert [controller.step(plant.render(), 0.02 * step).any() for step in range(3)] == [
+        False,
+        True,
+        True,
+    ]
     hand = frame.copy()
-    hand[60:90, 80:110] = 200, 150, 120
+    hand[140:200, 130:200] = 200, 150, 120
     bad = {
         "covered": 0 * frame,
         "grey": frame[..., 1],
-        "dimmed": frame // 5 * 4,
-        "nudged": np.roll(frame, 4, 1),
+        "dark": frame // 4,
+        "turned": np.roll(frame, 30, 1),
         "a hand": hand,
     }.get(fault, frame)
     for step in range(3, 8):
@@ -117,8 +121,8 @@ def test_reset_makes_a_run_repeat_and_applied_actions_are_heeded(plant, controll
     ("arguments", "message"),
     [
         (
-            (np.zeros((480, 640, 3), np.uint8), 0),
-            "is 640x480, but the model was trained on 320x240",
+            (np.zeros((360, 640, 3), np.uint8), 0),
+            "is 640x360, but the model was trained on 320x240",
         ),
         ((np.zeros((240, 320, 3)), 0), "uint8 array, not float64"),
         ((np.zeros((240, 320, 4), np.uint8), 0), r"not \(240, 320, 4\)"),

@@ -49,8 +49,9 @@ def test_rides_out_three_frames_that_are_lost_or_spoilt(bundle, film, spoilt):
 
 
 def test_flags_an_impossible_jump_and_then_starts_afresh(bundle, plant):
-    hanging = plant.render()
-    latents = track(bundle, [hanging] * 3 + [bundle.goal] * 8, None)
+    hanging = [plant.render() for _ in range(3)]
+    plant.reset(0, "goal")
+    latents = track(bundle, hanging + [plant.render() for _ in range(8)], None)
     assert not latents[3].explained
     assert latents[-1].explained
 

@@ -17,7 +17,7 @@ from pc3.manifest import Recipe
 from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.rig import load_rig
 
-SHORT = {"clips": 400, "encoder_steps": 300, "dynamics_steps": 1200}
+SHORT = {"clips": 400, "encoder_steps": 300, "tracker_steps": 300, "dynamics_steps": 1200}
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def test_a_short_run_improves_and_swings_up(rig, trained):
     bundle = Bundle.load(trained)
     made = bundle.manifest.provenance
     assert (made.command, made.seed) == ("pc3 train pendulum", 3)
-    for loss in "encoder/cpc", "encoder/consistency", "dynamics/prediction":
+    for loss in "encoder/cpc", "encoder/consistency", "tracker/pixels", "dynamics/prediction":
         assert made.losses[loss][-1] < made.losses[loss][0] - 0.5
     assert evaluate(rig, bundle, [0])[0].success
     assert [path.name for path in trained.parent.iterdir()] == ["model"]
@@ -57,7 +57,7 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(rig, trained, tmp_path, m
     def interrupt_once(*arguments):
         for step in track(*arguments):
             steps.append(step)
-            if len(steps) == 700:
+            if len(steps) == 500:
                 raise KeyboardInterrupt
             yield step
 
@@ -66,7 +66,7 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(rig, trained, tmp_path, m
         train(rig, tmp_path / "model", seed=3)
     assert not (tmp_path / "model").exists()
     train(rig, tmp_path / "model", seed=3)
-    assert len(steps) < 1550  # of 1500
+    assert len(steps) < 1850  # of 1800
     assert Bundle.load(tmp_path / "model").manifest.files == Bundle.load(trained).manifest.files
 
 
@@ -88,7 +88,7 @@ def test_a_fold_is_seen_without_labels(data):
     ("changes", "flaw"),
     [
         ({"code_size": 1, "encoder_steps": 50}, "folded"),
-        ({"encoder_steps": 1, "dynamics_steps": 1}, "imprecise"),
+        ({"encoder_steps": 1, "tracker_steps": 1, "dynamics_steps": 1}, "imprecise"),
     ],
 )
 def test_a_flawed_latent_is_retrained_and_then_refused(rig, data, tmp_path, caplog, changes, flaw):
@@ -112,5 +112,5 @@ def test_an_export_that_differs_from_torch_is_caught():
 def test_training_on_the_strongest_pixels_is_training_the_whole_encoder(data):
     frames = torch.from_numpy(np.load(data.folder / "0000.npz")["frames"][:50])
     encoder = Encoder(data.foreground, 2, 3)
-    whole = torch.cat([encoder(frame[None])[0] for frame in frames])
+    whole = encoder.locate(data.foreground(frames)).code
     torch.testing.assert_close(data.encode(encoder).code[:50], whole, atol=5e-3, rtol=0)

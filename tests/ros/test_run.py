@@ -4,13 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 from rosgraph_msgs.msg import Clock
 
 from pc3 import Controller, InputError
+from pc3.files import shipped
 from pc3.messages import read_time
+from pc3.names import COMMANDS
 from pc3_cli.main import main
-from pc3_ros.graph import Simulation
+from pc3_ros.graph import Record, Replay, Robot, Simulation
 from pc3_ros.pacing import LOCKSTEP_START
 from pc3_ros.runner import private_domain, run_episode
 from pc3_ros.topics import APPLIED
@@ -77,14 +80,46 @@ def test_launch_arguments_are_parsed_or_named():
         Simulation.from_text(texts | {"lockstep": "maybe"})
 
 
-def test_the_launch_file_starts_the_graphs_nodes():
+@pytest.mark.parametrize(
+    ("name", "graph"),
+    [
+        ("sim", Simulation()),
+        ("robot", Robot("cartpole", serial="/dev/ttyACM0", camera="0")),
+        ("record", Record("bag")),
+        ("replay", Replay("bag", "cartpole")),
+    ],
+)
+def test_a_launch_file_starts_its_graphs_nodes(name, graph):
     pytest.importorskip("launch_ros")
     from launch import LaunchContext
 
-    module = runpy.run_path(str(Path(__file__).parents[2] / "launch/sim.launch.py"))
+    module = runpy.run_path(str(Path(__file__).parents[2] / f"launch/{name}.launch.py"))
     context = LaunchContext()
+    context.launch_configurations.update({key: str(value) for key, value in vars(graph).items()})
     *arguments, start = module["generate_launch_description"]().entities
-    for argument in arguments:
-        argument.execute(context)
+    assert [argument.name for argument in arguments] == list(vars(graph))
     executables = [node.node_executable for node in start.execute(context)]
-    assert executables == [node.executable for node in Simulation().nodes()]
+    assert executables == [node.executable for node in graph.nodes()]
+
+
+def test_a_robot_keeps_to_its_host_unless_told(monkeypatch):
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")  # as sourcing ROS sets it
+    monkeypatch.delenv("PC3_NETWORK", raising=False)
+    for graph in Robot("cartpole"), Record("bag"):
+        assert graph.environment()["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
+    monkeypatch.setenv("PC3_NETWORK", "open")
+    assert Robot("cartpole").environment() == {}
+
+
+def test_the_ros2_control_example_takes_the_command_nodes_topic():
+    example = yaml.safe_load((shipped("config") / "ros2_control.yaml").read_text())
+    name, topic = COMMANDS.split("/")
+    assert "ForwardCommand" in example["controller_manager"]["ros__parameters"][name]["type"]
+    assert (topic, example[name]["ros__parameters"]["interface_name"]) == ("commands", "effort")
+
+
+def test_the_viewer_without_a_display_gets_one_line(monkeypatch, capsys):
+    for name in "DISPLAY", "WAYLAND_DISPLAY":
+        monkeypatch.delenv(name, raising=False)
+    assert main(["run", "cartpole", "--view"]) == 2
+    assert "needs a display" in capsys.readouterr().err

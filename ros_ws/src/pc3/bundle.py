@@ -7,7 +7,8 @@ import json
 import os
 import shutil
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -17,7 +18,8 @@ import numpy as np
 from pc3.arrays import Floats, Image
 from pc3.errors import InputError
 from pc3.files import shipped
-from pc3.manifest import FORMAT, Manifest
+from pc3.hardware.hardware_file import Hardware
+from pc3.manifest import FORMAT, Manifest, Search
 
 if TYPE_CHECKING:
     import onnx
@@ -88,6 +90,12 @@ class Bundle:
         except (DecodeError, ValueError) as error:
             raise InputError(f"{folder} is corrupt: {error}") from None
 
+    def adjusted(self, hardware: Hardware | None, search: Mapping[str, int] | None = None) -> Self:
+        """Within the hardware's limits, and with some of the search's settings changed."""
+        manifest = hardware.limit(self.manifest) if hardware else self.manifest
+        changed = Search.parse(manifest.search.model_dump() | dict(search or {}), "parameter")
+        return replace(self, manifest=manifest.model_copy(update={"search": changed}))
+
     def save(self, folder: Path, overwrite: bool = False) -> None:
         """Write the whole folder or none of it."""
         check_destination(folder, overwrite)
@@ -132,6 +140,18 @@ def locate(model: str | os.PathLike[str]) -> Path:
         names = ", ".join(sorted(known))
         raise InputError(f"no model {os.fspath(model)!r}: give {names} or a bundle's folder")
     return folder
+
+
+def is_bundle(name: str) -> bool:
+    """Whether it names a bundle's folder, or else no file at all but a shipped model."""
+    path = Path(name).expanduser()
+    return ((path if path.exists() else shipped("models") / name) / MANIFEST).is_file()
+
+
+def portable_name(model: str) -> str:
+    """A shipped name as it is, and a path as one that holds in any working directory."""
+    folder = locate(model)
+    return model if folder == shipped("models") / model != Path(model) else str(folder.resolve())
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:

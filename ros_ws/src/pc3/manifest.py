@@ -1,13 +1,16 @@
 """The contents of a bundle's manifest.json. docs/bundle.md describes each field."""
 
+import hashlib
 from typing import Any, Final, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
+from pc3.errors import InputError
 from pc3.schema import Schema
 
 FORMAT: Final = 1
 MAX_SIDE = 4096  # pixels
+MAX_DELAY = 0.5  # seconds from a frame to its command's effect
 
 
 class Limits(Schema):
@@ -48,6 +51,16 @@ class View(Schema):
         if x + w > self.width or y + h > self.height or min(w, h) < self.shrink:
             raise ValueError(f"crop {self.crop} does not fit a {self.width}x{self.height} frame")
         return self
+
+    def check_size(self, width: int, height: int) -> None:
+        """Any resolution will do, but another shape cannot be the same view."""
+        if max(width, height) > MAX_SIDE:
+            raise InputError(f"the frame is {width}x{height}; the limit is {MAX_SIDE} a side")
+        if not abs(width * self.height - height * self.width) < 0.01 * height * self.width:
+            raise InputError(
+                f"the frame is {width}x{height}, "
+                f"but the model was trained on {self.width}x{self.height}, which is another shape"
+            )
 
     @property
     def input_shape(self) -> tuple[int, int, int, int]:
@@ -101,6 +114,7 @@ class Recipe(Schema):
     clips: int = Field(2400, ge=100, le=50_000)
     clip_frames: int = Field(10, ge=6, le=100)
     encoder_steps: int = Field(2000, ge=1, le=1_000_000)
+    tracker_steps: int = Field(5000, ge=1, le=1_000_000)
     dynamics_steps: int = Field(8000, ge=1, le=1_000_000)
     width: int = Field(64, ge=4, le=512)
     attempts: int = Field(3, ge=1, le=100)
@@ -125,6 +139,7 @@ class Provenance(Schema):
     recipe: dict[str, Any]
     checks: dict[str, float]
     losses: dict[str, list[float]]
+    errors: dict[str, list[float]] = {}  # held-out, in the code's units, by steps ahead
 
 
 class Manifest(Schema):
@@ -147,6 +162,11 @@ class Manifest(Schema):
         if lengths != [self.latent.code_size] * len(self.walls.offsets):
             raise ValueError("each wall needs one offset and a normal as long as the code")
         return self
+
+    @property
+    def digest(self) -> str:
+        """Names the bundle by its files, whatever has been edited in the manifest."""
+        return hashlib.sha256(repr(sorted(self.files.items())).encode()).hexdigest()[:12]
 
     @property
     def state_size(self) -> int:

@@ -5,6 +5,7 @@ What a signal came from travels as JSON in `header.frame_id`.
 """
 
 import json
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,13 +13,15 @@ from typing import Any
 import numpy as np
 
 from pc3.arrays import Floats, Image
+from pc3.control.settings import Settings
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.errors import InputError
-from pc3.vision.decode import decode
+from pc3.vision.decode import decode, decompress
 
 Message = Any
 
-_PLAN_NOTES = "cost", "warm_start", "seed", "iterations", "backend"
+_PLAN_NOTES = "cost", "warm_start", "seed", "iterations", "backend", "aim", "took"
+_LATENT_NOTES = "explained", "surprise", "applied", "fault", "previous", "warp", "frame", "took"
 
 
 class Writer:
@@ -29,25 +32,31 @@ class Writer:
     ) -> None:
         self._types, self._sequence = types, sequence
 
-    def image(self, frame: Image, stamp: int) -> Message:
-        height, width, _ = frame.shape
+    def image(self, frame: Image | bytes, stamp: int, encoding: str = "rgb8") -> Message:
+        """An `Image`, or for the bytes of a JPEG a `CompressedImage`."""
+        header = self._header(stamp, "camera")
+        if isinstance(frame, bytes):
+            data = self._sequence(np.frombuffer(frame, np.uint8))
+            kind = self._types("sensor_msgs/msg/CompressedImage")
+            return kind(header=header, format="jpeg", data=data)
+        height, width, channels = frame.shape
         return self._types("sensor_msgs/msg/Image")(
-            header=self._header(stamp, "camera"),
+            header=header,
             height=height,
             width=width,
-            encoding="rgb8",
+            encoding=encoding,
             is_bigendian=0,
-            step=3 * width,
+            step=channels * width,
             data=self._sequence(frame),
         )
 
     def latent(self, latent: Latent) -> Message:
-        notes = {
-            "explained": latent.explained,
-            "surprise": latent.surprise,
-            "applied": latent.applied,
-        }
-        return self._joint_state(latent.stamp, notes, position=latent.state)
+        notes = {name: getattr(latent, name) for name in _LATENT_NOTES}
+        ahead = () if latent.ahead is None else latent.ahead
+        return self._joint_state(latent.stamp, notes, position=latent.state, velocity=ahead)
+
+    def settings(self, settings: Settings) -> Message:
+        return self._types("std_msgs/msg/String")(data=settings.model_dump_json())
 
     def command(self, command: Command) -> Message:
         notes = {"latent": command.latent, "plan": command.plan, "reason": command.reason}
@@ -76,13 +85,18 @@ class Writer:
         return self._types(f"builtin_interfaces/msg/{kind}")(sec=sec, nanosec=nanosec)
 
     def _joint_state(
-        self, stamp: int, notes: dict[str, Any], position: Any = (), effort: Any = ()
+        self,
+        stamp: int,
+        notes: dict[str, Any],
+        position: Any = (),
+        velocity: Any = (),
+        effort: Any = (),
     ) -> Message:
         return self._types("sensor_msgs/msg/JointState")(
             header=self._header(stamp, json.dumps(notes)),
             name=[],
             position=self._doubles(position),
-            velocity=self._doubles(()),
+            velocity=self._doubles(velocity),
             effort=self._doubles(effort),
         )
 
@@ -98,13 +112,35 @@ def read_time(time: Message) -> int:
 
 
 def read_image(message: Message) -> tuple[Image, int]:
-    frame = decode(message.data, message.encoding, message.width, message.height, message.step)
+    """From an `Image` or a `CompressedImage`."""
+    if hasattr(message, "format"):
+        frame = decompress(message.data, message.format)
+    else:
+        layout = message.width, message.height, message.step, message.is_bigendian
+        frame = decode(message.data, message.encoding, *layout)
     return frame, read_time(message.header.stamp)
+
+
+def fingerprint(message: Message) -> int:
+    """Names a frame whose stamp does not, by a sample of its bytes."""
+    data = np.frombuffer(message.data, np.uint8)
+    return zlib.crc32(data[:: len(data) // 2048 | 1].tobytes())
 
 
 def read_latent(message: Message) -> Latent:
     with _notes(message, "latent") as notes:
-        return Latent(read_time(message.header.stamp), _floats(message.position), **notes)
+        ahead = _floats(message.velocity) if len(message.velocity) else None
+        return Latent(
+            read_time(message.header.stamp), _floats(message.position), ahead=ahead, **notes
+        )
+
+
+def read_settings(message: Message) -> Settings:
+    try:
+        data = json.loads(message.data)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"the message is not a PC3 node's settings: {error}") from None
+    return Settings.parse(data, "a node's settings")
 
 
 def read_command(message: Message) -> Command:
@@ -133,5 +169,5 @@ def _floats(values: Any) -> Floats:
 def _notes(message: Message, kind: str) -> Iterator[dict[str, Any]]:
     try:
         yield json.loads(message.header.frame_id)
-    except (ValueError, TypeError, RecursionError) as error:
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"the message is not a PC3 {kind}: {error}") from None

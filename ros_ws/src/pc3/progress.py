@@ -1,6 +1,8 @@
 """Progress bars on stderr, so that stdout stays free for results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from rich.console import Console
@@ -9,15 +11,24 @@ from rich.progress import Progress, TimeRemainingColumn
 T = TypeVar("T")
 
 
-def track(items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
-    """Iterate under a bar that starts at `done` of `total`."""
+@contextmanager
+def bar(label: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
+    """A bar that starts at `done` of `total`, and the function that advances it."""
     columns = *Progress.get_default_columns()[:-1], TimeRemainingColumn(elapsed_when_finished=True)
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, redirect_stdout=False) as progress:
         task = progress.add_task(f"{label:<9}", total=total, completed=done)
         try:
-            for item in items:
-                yield item
-                progress.advance(task)
+            yield partial(progress.advance, task)
         except Exception:
             progress.remove_task(task)  # leave only the error's own line
+            progress.disable = not console.is_terminal
+            progress.live.stop()
             raise
+
+
+def track(items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
+    with bar(label, total, done) as advance:
+        for item in items:
+            yield item
+            advance()

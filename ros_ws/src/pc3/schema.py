@@ -1,11 +1,22 @@
 """The base of every settings file, and one-line errors for them."""
 
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from pc3.errors import InputError
+
+NUMBERS = int, float, float | None
+
+
+def _ordered(interval: tuple[float, float]) -> tuple[float, float]:
+    if interval[0] > interval[1]:
+        raise ValueError(f"{list(interval)} must be [low, high]")
+    return interval
+
+
+Interval = Annotated[tuple[float, float], AfterValidator(_ordered)]
 
 
 class Schema(BaseModel):
@@ -20,6 +31,10 @@ class Schema(BaseModel):
             if key not in cls.model_fields:
                 valid = get_close_matches(str(key), cls.model_fields, 1) or list(cls.model_fields)
                 raise ValueError(f"unknown key {key!r}; expected {' or '.join(valid)}")
+            if isinstance(data[key], bool) and cls.model_fields[key].annotation in NUMBERS:
+                raise ValueError(
+                    f"{key}: a number is needed; YAML reads yes, no, on and off as truths"
+                )
         return data
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from pc3_cli.options import BackendOption, DeviceOption, Jobs, Json, Model, Seed, job_count
+from pc3_cli.options import BackendOption, Delay, DeviceOption, Jobs, Json, Model, Seed, job_count
 
 
 def evaluate(
@@ -18,6 +18,7 @@ def evaluate(
     seed: Seed = 0,
     device: DeviceOption = "auto",
     backend: BackendOption = "auto",
+    delay: Delay = None,
     jobs: Jobs = None,
     json: Json = False,
 ) -> None:
@@ -42,7 +43,12 @@ def evaluate(
     # Choose once, so that every episode runs on the same back end, already compiled.
     chosen = Controller(bundle, device, backend).planner.backend
     kind, _, place = chosen.partition(":")
-    make = partial(Controller, device=place or "cpu", backend=kind)
+    make = partial(
+        Controller,
+        device=place or "cpu",
+        backend=kind,
+        delay=rig.disturbances.delay if delay is None else delay,
+    )
     outcomes = run_episodes(rig, bundle, range(seed, seed + episodes), make, job_count(jobs))
     summary = summarise(outcomes)
     if json:

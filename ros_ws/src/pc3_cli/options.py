@@ -13,6 +13,12 @@ Model = Annotated[
 ]
 DeviceOption = Annotated[Device, Parameter(help="Where the networks run.")]
 BackendOption = Annotated[Backend, Parameter(help="What computes the planner's dynamics.")]
+Delay = Annotated[
+    float | None,
+    Parameter(help="Seconds of loop delay to allow for; by default the rig file's."),
+]
+ImageTopic = Annotated[str | None, Parameter(help="The bag's camera, if it has several.")]
+CommandTopic = Annotated[str | None, Parameter(help="The bag's commands, if it has several.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object instead of text.")]
 Jobs = Annotated[
     int | None,

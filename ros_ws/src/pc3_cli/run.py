@@ -1,10 +1,14 @@
 """`pc3 run`."""
 
+import sys
 from json import dumps
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from pc3.errors import InputError
-from pc3_cli.options import BackendOption, DeviceOption, Json, Model, Seed
+from pc3.errors import InputError, Pc3Error
+from pc3_cli.options import BackendOption, Delay, DeviceOption, Json, Model, Seed
+from pc3_cli.report import write_report
 
 
 def run(
@@ -15,9 +19,14 @@ def run(
     seed: Seed = 0,
     device: DeviceOption = "auto",
     backend: BackendOption = "auto",
+    delay: Delay = None,
     lockstep: bool = False,
     composed: bool = False,
     animation: Path | None = None,
+    record: Path | None = None,
+    compress: bool = False,
+    report: Path | None = None,
+    view: bool = False,
     json: Json = False,
 ) -> int:
     """Run one live, scored episode through the ROS nodes. Exits with 1 if it fails.
@@ -28,6 +37,10 @@ def run(
         lockstep: Make the simulator wait for the controller at each frame.
         composed: Run the encoder, planner and command nodes in one process.
         animation: Save the first seconds as this .gif file.
+        record: Record the run to this new folder, as a rosbag2.
+        compress: Compress that bag, without loss.
+        report: Write a report of the run to this .html file.
+        view: Watch in MuJoCo's viewer.
     """
     from pc3.bundle import Bundle
     from pc3.plants.rig import check_model_fits, load_rig
@@ -40,6 +53,25 @@ def run(
             raise InputError(f"the animation must be a .gif file, not {animation}")
         animation.parent.mkdir(parents=True, exist_ok=True)
 
+    if report:
+        from pc3.analysis.report.page import check_page
+
+        check_page(report)
+    if view:
+        from pc3.plants.viewer import check_display
+
+        check_display()
+    if record:
+        from pc3.bags.writer import check_destination, describe_rate
+
+        check_destination(record)
+        camera = settings.camera
+        rate = (3 * camera.width * camera.height + 5000) * (camera.rate or settings.rate)
+        print(
+            describe_rate(record, rate, compress or bool(settings.disturbances.jpeg)),
+            file=sys.stderr,
+        )
+
     import mujoco  # noqa: F401  (a missing extra is explained here, not in a node's log)
     import rclpy  # noqa: F401
     from rich.console import Console
@@ -47,22 +79,51 @@ def run(
     from pc3_ros.graph import Simulation
     from pc3_ros.runner import run_episode
 
-    simulation = Simulation(rig, model, device, backend, seed, lockstep, composed, episode=True)
-    waiting = f"running {settings.success.until:g} s of {settings.name} (a first run compiles)"
-    with Console(stderr=True).status(waiting, refresh_per_second=2):
-        result = run_episode(simulation.nodes(animation=str(animation or "")))
+    delay = settings.disturbances.delay if delay is None else delay
+    with TemporaryDirectory() as scratch:
+        bag = record or (report and Path(scratch, settings.name))
+        simulation = Simulation(
+            rig,
+            model,
+            device,
+            backend,
+            seed,
+            lockstep,
+            composed,
+            True,
+            delay,
+            str(bag or ""),
+            compress,
+            view,
+        )
+        waiting = f"running {settings.success.until:g} s of {settings.name} (a first run compiles)"
+        with Console(stderr=True).status(waiting, refresh_per_second=2):
+            result = run_episode(simulation.nodes(animation=str(animation or "")))
+        if report and bag:
+            write_report(bag, report)
+    unfinished = {"failure": f"{bag} was not closed in time, so its end may be lost"}
+    failure = bag and result.get("recording", unfinished)["failure"]
     if json:
         print(dumps(result))
     else:
-        latency = result["latency_ms"]
-        chosen = result["diagnostics"].get("planner_node", {}).get("backend", backend)
-        print(f"{settings.name}, seed {seed}: {result['outcome']} (back end: {chosen})")
-        print(
-            f"frame to command: {latency['p50']} ms median, {latency['p99']} ms p99; "
-            f"{result['missed_deadlines']} of {result['frames']} deadlines missed"
-        )
-        for cause in result["stops"]:
-            print(f"stopped once, and armed again: {cause}")
-        if animation:
-            print(f"animation: {animation}")
+        _summarise(result, f"{settings.name}, seed {seed}", backend)
+        for label, path in {"animation": animation, "bag": record, "report": report}.items():
+            if path:
+                print(f"{label}: {path}")
+    if failure:
+        raise Pc3Error(failure)
     return 0 if result["success_rate"] else 1
+
+
+def _summarise(result: dict[str, Any], title: str, backend: str) -> None:
+    latency = result["latency_ms"]
+    chosen = result["diagnostics"].get("planner_node", {}).get("backend", backend)
+    print(f"{title}: {result['outcome']} (back end: {chosen})")
+    print(
+        f"frame to command: {latency['p50']} ms median, {latency['p99']} ms p99; "
+        f"{result['missed_deadlines']} of {result['frames']} deadlines missed"
+    )
+    for cause in result["stops"]:
+        print(f"stopped once, and armed again: {cause}")
+    if dropped := result.get("recording", {}).get("dropped"):
+        print(f"the recording lacks {dropped} messages, which the disk could not take")

@@ -6,46 +6,56 @@ import time
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from std_msgs.msg import Float64MultiArray
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
-from pc3.bundle import load_manifest
-from pc3.control.commander import DISARMED, STOPPED, Commander
+from pc3 import names
+from pc3.control.causes import DISARMED, STOPPED
+from pc3.control.commander import Commander
 from pc3.control.signals import Command, Latent, Plan
 from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health, steady_timer
-from pc3_ros.parameters import declare, declare_model
+from pc3_ros.interlocks import Interlocks
+from pc3_ros.node_setup import NodeSetup
+from pc3_ros.parameters import declare
 from pc3_ros.process import spin
-from pc3_ros.topics import APPLIED, ARM, COMMANDS, EVERY, LATENT, PLAN, Bus
+from pc3_ros.topics import APPLIED, EVERY, LATENT, PLAN, Bus
 from pc3_ros.turns import Turns
 
-LINGER = 0.1  # seconds for the last zero to get out, before its publisher goes
+LINGER = 0.1  # seconds for the last command to get out, before its publisher goes
+REPEAT = 1.5  # control periods after which a command is sent again, to keep watchdogs fed
 
 
 class CommandNode(LifecycleNode):
-    """Silent unless active. Active and disarmed, it sends zeros; `pc3/arm` lets plans through."""
+    """Silent unless active. Then it sends the safe value, until `pc3/arm` lets plans through."""
 
     def __init__(self, bus: Bus) -> None:
         super().__init__("command_node")
-        manifest = load_manifest(declare_model(self))
+        setup = NodeSetup(self)
         autostart = declare(self, "autostart", True, "Configure and activate, still disarmed")
-        self._commander = Commander(manifest)
+        self._commander = Commander(setup.manifest, hardware=setup.hardware)
         self._active = self._was_armed = False
+        self._repeat, self._sent = REPEAT * setup.manifest.period, 0.0
         simulated = self.get_parameter("use_sim_time").value
         self._now = self._stamp if simulated else time.monotonic_ns
-        self._output = Float64MultiArray()
-        self._actuator = self.create_publisher(Float64MultiArray, COMMANDS, EVERY)
+        self._output = Float64MultiArray(data=self._commander.guard.safe.tolist())
+        self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)
         self._publish_applied = bus.publisher(self, APPLIED)
         self._turns = Turns(self)
+        self._interlocks = Interlocks(
+            self, setup, self._commander.interlocks, self._stop_if_overdue
+        )
         # First, so that a plan is taken in before a latent that is waiting beside it.
         bus.subscribe(self, PLAN, self._on_plan)
         bus.subscribe(self, LATENT, self._on_latent)
-        self.create_service(SetBool, ARM, self._on_arm)
-        steady_timer(self, manifest.period / 2, self._watch)
+        self.create_service(SetBool, names.ARM, self._on_arm)
+        self.create_service(Trigger, names.PULSE, self._on_pulse)
+        steady_timer(self, setup.manifest.period / 4, self._watch)
         report_health(self, self._health)
+        setup.announce("command")
         if autostart:
             self.trigger_configure()
             self.trigger_activate()
         # A process's first log line takes most of a period, so it must not be the one on arming.
-        self.get_logger().info(f"disarmed until {self.resolve_service_name(ARM)} is called")
+        self.get_logger().info(f"disarmed until {self.resolve_service_name(names.ARM)} is called")
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._active = True
@@ -58,32 +68,53 @@ class CommandNode(LifecycleNode):
 
     on_shutdown = on_error = on_deactivate
 
-    def close(self) -> None:
-        self.on_deactivate(None)
+    def close(self, cause: str) -> None:
+        self._send(self._commander.stop(self._stamp(), f"the command node {cause}"))
         time.sleep(LINGER)
 
     def _on_plan(self, plan: Plan) -> None:
-        self._commander.accept(plan)
+        self._commander.accept(plan, self._arrival(plan.stamp))
         self._turns.answered(plan.stamp)
 
     def _on_latent(self, latent: Latent) -> None:
-        self._turns.take(
-            latent.stamp, lambda: self._send(self._commander.command(latent, self._now()))
-        )
+        def answer() -> None:
+            self._send(self._commander.command(latent, self._arrival(latent.stamp)))
+
+        self._turns.take(latent.stamp, answer)
 
     def _watch(self) -> None:
-        if self._commander.is_stale(self._now()):
-            self._send(self._commander.time_out(self._stamp()))
+        self._interlocks.check_silence()
+        idle = time.monotonic() - self._sent > self._repeat
+        if (idle or self._commander.driving) and self._stop_if_overdue():
+            return
+        if idle and self._active and not self._turns.enabled:
+            self._actuator.publish(self._output)
+            self._sent = time.monotonic()
+
+    def _stop_if_overdue(self) -> bool:
+        if cause := self._commander.overdue(self._now()):
+            self._send(self._commander.stop(self._stamp(), cause))
+        return bool(cause)
 
     def _on_arm(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         refusal = ""
-        if not request.data:
-            self._send(self._commander.disarm(self._stamp()))
+        if request.data:
+            refusal = self._unready() or self._commander.arm(self._now())
         else:
-            refusal = self._commander.arm(self._now()) if self._active else "the node is not active"
+            self._send(self._commander.disarm(self._stamp()))
         response.success = not refusal
         response.message = refusal or ("armed" if request.data else DISARMED)
         return response
+
+    def _on_pulse(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        response.message = self._unready() or self._commander.pulse(self._now())
+        response.success = not response.message
+        return response
+
+    def _unready(self) -> str:
+        self._interlocks.check_rivals()
+        self._interlocks.check_silence()
+        return "" if self._active else "the node is not active"
 
     def _send(self, command: Command) -> None:
         if not self._active:
@@ -91,12 +122,17 @@ class CommandNode(LifecycleNode):
         self._output.data = array.array("d", command.action.tobytes())
         self._actuator.publish(self._output)
         self._publish_applied(command)
+        self._sent = time.monotonic()
         if self._was_armed != self._commander.armed:
             self._was_armed = self._commander.armed
             self.get_logger().info("armed" if self._was_armed else self._commander.why_disarmed)
 
     def _stamp(self) -> int:
         return int(self.get_clock().now().nanoseconds)
+
+    def _arrival(self, stamp: int) -> int:
+        """In lock-step no time passes, though /clock may come after the message."""
+        return stamp if self._turns.enabled else self._now()
 
     def _health(self) -> Health:
         commander = self._commander
@@ -106,7 +142,7 @@ class CommandNode(LifecycleNode):
             level = ERROR if message.startswith(STOPPED) else WARN
         values = {
             "active": self._active,
-            "input": commander.fault(self._now()) or "healthy",
+            "input": commander.refusal(self._now()) or "healthy",
             "late_plans": commander.late_plans,
         }
         return Health(level, message, values)

@@ -7,8 +7,9 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from pc3.names import DIAGNOSTICS
+
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-TOPIC = "/diagnostics"
 PERIOD = 0.5  # seconds
 
 
@@ -24,7 +25,7 @@ def steady_timer(node: Node, seconds: float, callback: Callable[[], None]) -> No
 
 
 def report_health(node: Node, health: Callable[[], Health]) -> None:
-    publisher = node.create_publisher(DiagnosticArray, TOPIC, 10)
+    publisher = node.create_publisher(DiagnosticArray, DIAGNOSTICS, 10)
 
     def publish() -> None:
         level, message, values = health()
@@ -52,5 +53,5 @@ def collect_health(node: Node) -> dict[str, dict[str, str]]:
                 pair.key: pair.value for pair in status.values
             }
 
-    node.create_subscription(DiagnosticArray, TOPIC, receive, 10)
+    node.create_subscription(DiagnosticArray, DIAGNOSTICS, receive, 10)
     return newest

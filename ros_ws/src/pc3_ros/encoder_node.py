@@ -1,50 +1,74 @@
 """Camera frames -> latent states."""
 
+import math
 import sys
 import time
 
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
+from pc3 import arrays, names
 from pc3.bundle import Bundle
+from pc3.control import causes
+from pc3.control.camera_clock import CameraClock
+from pc3.control.commander import SLOW_CAMERA
 from pc3.control.estimator import Estimator
-from pc3.control.signals import Command
+from pc3.control.signals import Command, Latent
 from pc3.errors import InputError
-from pc3.messages import read_image, read_time
-from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health
-from pc3_ros.parameters import declare_device, declare_model
+from pc3.messages import Message, fingerprint, read_image, read_time
+from pc3.vision.overlay import draw_overlay
+from pc3_ros.camera_topic import CameraTopic
+from pc3_ros.diagnostics import ERROR, OK, PERIOD, WARN, Health, report_health
+from pc3_ros.node_setup import NodeSetup
+from pc3_ros.parameters import declare, declare_device
 from pc3_ros.process import spin
-from pc3_ros.topics import APPLIED, IMAGE, LATENT, NEWEST, Bus
+from pc3_ros.topics import APPLIED, EVERY, LATENT, Bus, writer
 from pc3_ros.turns import Turns
 
 
 class EncoderNode(Node):
     def __init__(self, bus: Bus) -> None:
         super().__init__("encoder_node")
-        self._estimator = Estimator(Bundle.load(declare_model(self)), declare_device(self))
+        setup = NodeSetup(self)
+        self._manifest = setup.manifest
+        delay = declare(
+            self, "delay", setup.hardware.delay, "Seconds from a frame to its command's effect"
+        )
+        # A simulated clock may reach this node after the frame that it stamped.
+        stamps = "camera" if self.get_parameter("use_sim_time").value else "auto"
+        self._times = CameraClock(
+            declare(self, "stamps", stamps, "A frame's time: auto, camera or arrival")
+        )
+        self._estimator = Estimator(Bundle.load(setup.model), declare_device(self), delay)
         self.get_logger().info(f"encoding on {self._estimator.device}")
-        self._frames = self._unexplained = 0
+        self._frames = self._unexplained = self._recent = 0
         self._seconds = 0.0
         self._status: tuple[bytes, str] | None = None  # of the last frame since the last report
         self._publish = bus.publisher(self, LATENT)
+        self._debug = self.create_publisher(Image, names.DEBUG_IMAGE, EVERY)
         self._turns = Turns(self)
         # First, so that a command is taken in before a frame that is waiting beside it.
         bus.subscribe(self, APPLIED, self._on_applied)
-        self._camera = self.create_subscription(Image, IMAGE, self._on_frame, NEWEST)
+        self._camera = CameraTopic(self, self._on_frame)
         report_health(self, self._health)
+        setup.announce("encoder", delay=delay)
 
     def _on_applied(self, command: Command) -> None:
         self._estimator.applied(command)
         self._turns.answered(command.latent)
 
-    def _on_frame(self, message: Image) -> None:
-        self._turns.take(read_time(message.header.stamp), lambda: self._encode(message))
+    def _on_frame(self, message: Message) -> None:
+        stamp = self._times(read_time(message.header.stamp), self.get_clock().now().nanoseconds)
+        self._turns.take(stamp, lambda: self._encode(message, stamp))
 
-    def _encode(self, message: Image) -> None:
+    def _encode(self, message: Message, stamp: int) -> None:
         began = time.perf_counter()
         self._frames += 1
+        if self._times.changed:
+            self._estimator.restart()
         try:
-            latent = self._estimator.update(*read_image(message))
+            frame, _ = read_image(message)
+            latent = self._estimator.update(frame, stamp)
         except InputError as error:
             self._status = ERROR, str(error)
             self.get_logger().error(str(error), throttle_duration_sec=10)
@@ -53,21 +77,40 @@ class EncoderNode(Node):
             self._status = self._status or (WARN, "the frames' stamps are not advancing")
             return
         self._seconds = time.perf_counter() - began
+        latent = latent._replace(
+            fault=causes.STAMPS if self._times.changed else latent.fault,
+            frame=None if self._times.trusted else fingerprint(message),
+            took=round(self._seconds, 6),
+        )
         self._publish(latent)
         self._unexplained += not latent.explained
-        self._status = (OK, "tracking") if latent.explained else (WARN, "unexplained frame")
+        self._recent += 1
+        self._status = (WARN, latent.fault) if latent.fault else (OK, "tracking")
+        if self._debug.get_subscription_count():
+            self._show(frame, latent)
+
+    def _show(self, frame: arrays.Image, latent: Latent) -> None:
+        centres, warp = self._estimator.encoder.centres, self._estimator.steadier.warp
+        picture = draw_overlay(frame, self._manifest.view, centres, warp, latent.fault)
+        self._debug.publish(writer.image(picture, latent.stamp))
 
     def _health(self) -> Health:
-        topic = self._camera.topic_name
-        silence = f"no frames on {topic}, which has {self.count_publishers(topic)} publisher(s)"
-        level, message = self._status or (WARN, silence)
-        self._status = None
+        level, message = self._status or (WARN, self._camera.why_silent())
+        rate, needed = self._recent / PERIOD, 1 / self._manifest.period
+        if level == OK and not self._turns.enabled and rate < math.floor(needed / SLOW_CAMERA):
+            level, message = WARN, f"{rate:.0f} frames a second, and the model needs {needed:.0f}"
+        elif level == OK and not self._times.trusted:
+            level = WARN
+            message = f"using arrival times; the stamps are {self._times.age / 1e9:.3f} s older"
+        self._status, self._recent = None, 0
         values = {
             "device": self._estimator.device,
             "frames": self._frames,
             "unexplained": self._unexplained,
             "skipped": self._estimator.skipped,
             "encode_ms": round(1e3 * self._seconds, 3),
+            "view_shift": round(self._estimator.steadier.shift, 4),
+            "brightness": round(self._estimator.steadier.brightness, 2),
         }
         return Health(level, message, values)
 

@@ -8,7 +8,7 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
 from pc3.arrays import Floats
-from pc3.control.commander import DISARMED
+from pc3.control.causes import DISARMED
 from pc3.control.signals import SECOND, Command, Plan
 from pc3.plants.plant import Plant
 from pc3_ros.diagnostics import steady_timer
@@ -18,8 +18,8 @@ LOCKSTEP_START = 1000 * SECOND  # the clock at the first step, however long star
 LOCKSTEP_TIMEOUT = 5  # seconds that a step waits for its command and its plan
 WARM_UP_TIMEOUT = 1  # the same before the first step, when nobody may be listening yet
 
-Capture = Callable[[int, int | None], None]
-"""Takes a frame's stamp, and its step in the episode if that has begun."""
+Capture = Callable[[int, int | None], bool]
+"""Takes a frame's stamp, and its step in the episode if that has begun; says if it was sent."""
 
 
 class WallClock:
@@ -28,10 +28,10 @@ class WallClock:
     def __init__(self, node: Node, plant: Plant, seed: int, capture: Capture) -> None:
         self.action: Floats = np.zeros(len(plant.actuators))
         self._plant, self._capture = plant, capture
-        self._period = round(plant.period * SECOND)
+        self._period = round(plant.frame_period * SECOND)
         self._tick = self._elapsed = 0
         self._first_tick: int | None = None
-        steady_timer(node, plant.period, self._on_timer)
+        steady_timer(node, plant.frame_period, self._on_timer)
         self._origin, self._origin_stamp = time.monotonic_ns(), time.time_ns()
 
     def apply(self, action: Floats) -> None:
@@ -71,14 +71,14 @@ class LockStep:
     def __init__(self, node: Node, plant: Plant, seed: int, capture: Capture) -> None:
         self.action: Floats = np.zeros(len(plant.actuators))
         self._plant, self._seed, self._capture = plant, seed, capture
-        self._period = round(plant.period * SECOND)
+        self._period = round(plant.frame_period * SECOND)
         self._stamp = 0
         self._planned = -1
         self._announced = Command(0, self.action, None, None, "")  # may overtake the command itself
         self._sent = time.monotonic()
         self._clock = node.create_publisher(Clock, "/clock", EVERY)
         Bus().subscribe(node, PLAN, self._on_plan)
-        steady_timer(node, plant.period, self._on_timer)
+        steady_timer(node, plant.frame_period, self._on_timer)
 
     def apply(self, action: Floats) -> None:
         self.action = action
@@ -118,11 +118,12 @@ class LockStep:
         if self._stamp < LOCKSTEP_START:
             self._show((self._stamp + self._period) % (LOCKSTEP_START // 2))
         else:
-            self._plant.advance(self.action, self._plant.period)
+            self._plant.advance(self.action, self._plant.frame_period)
             self._show(self._stamp + self._period)
 
     def _show(self, stamp: int) -> None:
         self._stamp, self._sent = stamp, time.monotonic()
         self._clock.publish(Clock(clock=writer.time(stamp)))
         step = (stamp - LOCKSTEP_START) // self._period
-        self._capture(stamp, step if step >= 0 else None)
+        if not self._capture(stamp, step if step >= 0 else None) and step >= 0:
+            self._step()  # nobody will answer a lost frame

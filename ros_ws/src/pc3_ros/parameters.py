@@ -1,4 +1,4 @@
-"""Declaring a node's parameters. All are read once, at start-up."""
+"""Declaring a node's parameters."""
 
 from typing import TypeVar
 
@@ -11,11 +11,11 @@ from pc3.errors import InputError
 Value = TypeVar("Value", str, int, float, bool)
 
 
-def declare(node: Node, name: str, default: Value, description: str) -> Value:
+def declare(node: Node, name: str, default: Value, description: str, fixed: bool = True) -> Value:
     kind = type(default)
     # Dynamic typing lets a number be typed as 1 where 1.0 is meant.
     descriptor = ParameterDescriptor(
-        description=description, read_only=True, dynamic_typing=kind is float
+        description=description, read_only=fixed, dynamic_typing=kind is float
     )
     try:
         return kind(node.declare_parameter(name, default, descriptor).value)

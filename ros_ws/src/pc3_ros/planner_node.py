@@ -3,17 +3,18 @@
 import math
 import sys
 import time
-from dataclasses import replace
 
 from rclpy.node import Node
 
 from pc3.bundle import Bundle
+from pc3.control.objective import Aim, pack_aim
 from pc3.control.planner import Planner
 from pc3.control.signals import Latent
 from pc3.errors import InputError
-from pc3.manifest import Search
+from pc3_ros.aiming import Aiming
 from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health
-from pc3_ros.parameters import declare, declare_device, declare_model
+from pc3_ros.node_setup import NodeSetup
+from pc3_ros.parameters import declare, declare_device
 from pc3_ros.process import spin
 from pc3_ros.topics import LATENT, PLAN, Bus
 
@@ -28,7 +29,12 @@ SEARCH = {
 class PlannerNode(Node):
     def __init__(self, bus: Bus) -> None:
         super().__init__("planner_node")
-        bundle, device = self._with_search(Bundle.load(declare_model(self))), declare_device(self)
+        self._setup = setup = NodeSetup(self)
+        usual = setup.manifest.search.model_dump()
+        self._search = {
+            name: declare(self, name, usual[name], text) for name, text in SEARCH.items()
+        }
+        bundle = Bundle.load(setup.model).adjusted(setup.hardware, self._search)
         backend = declare(self, "backend", "auto", "The dynamics' back end: auto, compiled or onnx")
         deadline = declare(
             self, "deadline", 0.5, "Control periods after which no iteration starts; 0 for no limit"
@@ -36,8 +42,9 @@ class PlannerNode(Node):
         if not deadline >= 0:
             raise InputError(f"parameter deadline must be 0 or more, not {deadline}")
         self._budget = deadline * bundle.manifest.period or math.inf
-        self._search = bundle.manifest.search.model_dump()  # needed to recompute a plan
-        self._planner = Planner(bundle, device, backend)
+        self._aiming = Aiming(self, bundle, self._adopt)
+        self._planner = Planner(bundle, declare_device(self), backend, aim=self._aiming.first)
+        self._announce()
         self.get_logger().info(f"planning with the {self._planner.backend} back end")
         self._plans = self._overruns = 0
         self._seconds = 0.0
@@ -46,12 +53,23 @@ class PlannerNode(Node):
         bus.subscribe(self, LATENT, self._on_latent)
         report_health(self, self._health)
 
-    def _with_search(self, bundle: Bundle) -> Bundle:
-        """The bundle's search settings are the defaults of parameters with the same names."""
-        defaults = bundle.manifest.search.model_dump()
-        values = {name: declare(self, name, defaults[name], text) for name, text in SEARCH.items()}
-        manifest = bundle.manifest.model_copy(update={"search": Search.parse(values, "parameter")})
-        return replace(bundle, manifest=manifest)
+    def close(self, _: str) -> None:
+        self._aiming.close()
+
+    def _adopt(self, aim: Aim) -> None:
+        self._planner.set_aim(aim, self._planner.aim_number + 1)
+        self._announce()
+        self.get_logger().info("the new goal and weights are in force")
+
+    def _announce(self) -> None:
+        aim, usual = self._planner.aim, self._setup.manifest
+        own = aim.stored and aim.weights == usual.weights and not self._planner.aim_number
+        self._setup.announce(
+            "planner",
+            search={k: v for k, v in self._search.items() if v != getattr(usual.search, k)},
+            aim_number=self._planner.aim_number,
+            aim=None if own else pack_aim(aim),
+        )
 
     def _on_latent(self, latent: Latent) -> None:
         began = time.perf_counter()
@@ -61,7 +79,7 @@ class PlannerNode(Node):
         if plan is None:
             self._status = ERROR, "the model diverges from this latent"
             return
-        self._publish(plan)
+        self._publish(plan._replace(took=round(self._seconds, 6)))
         self._plans += 1
         self._status = OK, "planning"
 
@@ -71,6 +89,7 @@ class PlannerNode(Node):
         values = {
             "backend": self._planner.backend,
             **self._search,
+            "aim": self._aiming.state,
             "plans": self._plans,
             "past_deadline": self._overruns,
             "solve_ms": round(1e3 * self._seconds, 3),

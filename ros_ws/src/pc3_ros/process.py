@@ -4,6 +4,7 @@ import ctypes
 import gc
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
@@ -20,11 +21,12 @@ class Finished(Exception):
     """Raised from a callback to end the process normally."""
 
 
-def spin(make_nodes: Callable[[], Iterable[Node]]) -> int:
-    """Run nodes until a signal arrives, call their `close` if any, and return the exit status.
+def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0) -> int:
+    """Run nodes until `linger` seconds after a signal, and return the exit status.
 
+    Each node's `close`, if it has one, is then called with the reason.
     The signals are ours rather than rclpy's, which would shut the context down before the
-    command node could publish its last zero.
+    command node could publish the safe value.
     """
     received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -41,17 +43,25 @@ def spin(make_nodes: Callable[[], Iterable[Node]]) -> int:
                 executor.add_node(node)
             stack.callback(executor.shutdown)
             for node in executor.get_nodes():
-                stack.callback(getattr(node, "close", lambda: None))  # before any is destroyed
+                stack.callback(_close, node, received)  # before any is destroyed
             gc.freeze()  # a full collection of all that was imported takes several periods
             stack.callback(gc.unfreeze)  # or a lifecycle node's shared memory is never released
             while not received:
                 executor.spin_once()  # every node has a steady timer, so this returns
+            deadline = time.monotonic() + linger
+            while time.monotonic() < deadline:
+                executor.spin_once(linger)
     except Finished:
         pass
     except Pc3Error as error:
         print(f"pc3: {error}", file=sys.stderr)
         return error.exit_status
     return 0
+
+
+def _close(node: Node, received: list[int]) -> None:
+    if close := getattr(node, "close", None):
+        close(f"got {signal.Signals(received[0]).name}" if received else "failed")
 
 
 def _keep_freed_memory() -> None:

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from pc3.errors import InputError, Pc3Error
-from pc3_ros.graph import NodeSpec, Simulation
+from pc3_ros.graph import NodeSpec
+from pc3_ros.network import shared_memory_only
 
 # Their UDP ports would clash with Linux's ephemeral ones, so no robot is set up to use them.
 PRIVATE_DOMAINS = range(102, 215)
@@ -88,23 +89,25 @@ def running(
 
 
 def run_episode(nodes: Sequence[NodeSpec], module: Module = own_module) -> dict[str, Any]:
-    """Run a graph whose `sim_node` stops after one episode, and return that node's result."""
+    """Run a graph whose `sim_node` stops after one episode, and return its result."""
     with tempfile.TemporaryDirectory() as name, private_domain() as domain:
         folder = Path(name)
-        result = folder / "result.json"
+        results = {name: folder / f"{name}.json" for name in ("sim_node", "recorder_node")}
         nodes = [
-            node._replace(parameters=node.parameters | {"result": str(result)})
-            if node.executable == "sim_node"
+            node._replace(parameters=node.parameters | {"result": str(results[node.executable])})
+            if node.executable in results
             else node
             for node in nodes
         ]
-        environment = Simulation.environment() | {"ROS_DOMAIN_ID": str(domain)}
+        environment = shared_memory_only() | {"ROS_DOMAIN_ID": str(domain)}
         launched = time.time()
         with running(nodes, environment, folder, module) as processes:
             while not (ended := [k for k, p in processes.items() if p.poll() is not None]):
                 time.sleep(0.2)
-        if result.exists():
-            figures: dict[str, Any] = json.loads(result.read_text())
+        if results["sim_node"].exists():
+            figures: dict[str, Any] = {}
+            for path in filter(Path.exists, results.values()):
+                figures |= json.loads(path.read_text())
             figures["startup_s"] = round(figures.pop("began") - launched, 2)
             return figures
         status = processes[ended[0]].returncode

@@ -10,24 +10,28 @@ from typing import Any
 import numpy as np
 from rclpy.node import Node
 from rclpy.task import Future
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 
 from pc3.analysis.live_episode import LiveEpisode
 from pc3.bundle import load_manifest
-from pc3.control.commander import DISARMED, STOPPED
+from pc3.control.causes import DISARMED, EMERGENCY, STOPPED
 from pc3.control.signals import Command
 from pc3.errors import InputError, Pc3Error
 from pc3.files import atomic
+from pc3.names import ARM, COMMANDS, IMAGE
 from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.rig import check_model_fits, load_rig
+from pc3.plants.viewer import Viewer
+from pc3.vision.decode import decompress
 from pc3_ros.diagnostics import OK, WARN, Health, collect_health, report_health
-from pc3_ros.graph import SIM_NAMESPACE, Simulation
+from pc3_ros.graph import SIM_NAMESPACE
+from pc3_ros.network import shared_memory_only
 from pc3_ros.pacing import LockStep, WallClock
 from pc3_ros.parameters import declare
 from pc3_ros.process import Finished, spin
-from pc3_ros.topics import APPLIED, ARM, COMMANDS, EVERY, IMAGE, Bus, writer
+from pc3_ros.topics import APPLIED, EVERY, Bus, writer
 
 PATIENCE = 300  # seconds that an episode waits for the controller, which may be compiling
 
@@ -45,9 +49,13 @@ class SimNode(Node):
         scored = declare(self, "episode", False, "Stop after one scored episode")
         self._result = declare(self, "result", "", "A file for that episode's result, as JSON")
         animation = declare(self, "animation", "", "A file for that episode's start, as a GIF")
+        self._awaited = declare(self, "recorded", False, "Send no frame until a recorder hears all")
+        self._auto_arm = declare(self, "arm", True, "Arm the command node, and again after a stop")
         self._plant = MujocoPlant(rig)
         self._plant.reset(seed)
         self._plant.render()  # the first frame compiles shaders
+        viewed = declare(self, "view", False, "Open MuJoCo's viewer")
+        self._viewer = Viewer(self._plant) if viewed else None
         self._episode = None
         if scored:
             path = Path(animation) if animation else None
@@ -55,7 +63,9 @@ class SimNode(Node):
         self._launched = time.monotonic()
         self._arrived = 0
         self._controller = "has not answered"
-        self._camera = self.create_publisher(Image, IMAGE, EVERY)
+        self._camera = self.create_publisher(
+            CompressedImage if rig.disturbances.jpeg else Image, IMAGE, EVERY
+        )
         # Before `applied`, which says what frame the command that precedes it answered.
         self.create_subscription(Float64MultiArray, COMMANDS, self._on_command, EVERY)
         Bus().subscribe(self, APPLIED, self._on_applied)
@@ -66,20 +76,30 @@ class SimNode(Node):
         self._reports = collect_health(self)
         report_health(self, self._health)
 
-    def close(self) -> None:
+    def close(self, _: str) -> None:
+        if self._viewer:
+            self._viewer.close()
         self._plant.close()
 
-    def _capture(self, stamp: int, step: int | None) -> None:
+    def _capture(self, stamp: int, step: int | None) -> bool:
         """Publish the camera's view. `step` counts from the episode's start, once it has one."""
-        frame = self._plant.render()
         if self._episode and step is None and time.monotonic() - self._launched > PATIENCE:
             raise Pc3Error(f"not armed after {PATIENCE} s: the controller {self._controller}")
-        message = writer.image(frame, stamp)
+        self._awaited &= self._reports.get("recorder_node", {}).get("matched") != "True"
+        sent = None if self._awaited else self._plant.transmit()
+        message = None if sent is None else writer.image(sent, stamp)
         if self._episode and step is not None:
+            frame = decompress(sent) if isinstance(sent, bytes) else sent
             if self._episode.observe(step, frame, self._pace.action):
+                self._arm.call_async(SetBool.Request(data=False))  # or its end would be a fault
                 self._finish(self._episode.finish() | {"diagnostics": self._reports})
-            self._episode.timing.sent(stamp, time.monotonic_ns())
-        self._camera.publish(message)
+            if message:
+                self._episode.timing.sent(stamp, time.monotonic_ns())
+        if message:
+            self._camera.publish(message)
+        if self._viewer:
+            self._viewer.show()
+        return message is not None
 
     def _on_command(self, message: Float64MultiArray) -> None:
         self._arrived = time.monotonic_ns()
@@ -98,6 +118,7 @@ class SimNode(Node):
         wanted = command.reason.startswith(STOPPED) or (
             command.reason == DISARMED and not self._has_armed
         )
+        wanted &= self._auto_arm and EMERGENCY not in command.reason
         if wanted and self._pace.ready() and not self._arming and self._arm.service_is_ready():
             self._arming = self._arm.call_async(SetBool.Request(data=True))
             self._arming.add_done_callback(lambda future: self._on_armed(future, command))
@@ -127,7 +148,7 @@ class SimNode(Node):
 
 
 def main() -> int:
-    os.environ.update(Simulation.environment())
+    os.environ.update(shared_memory_only())
     return spin(lambda: [SimNode()])
 
 

@@ -8,34 +8,33 @@ from importlib import import_module
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
-from pc3 import messages
+from pc3 import messages, names
 from pc3.errors import InputError
 
 Signal = TypeVar("Signal")
-
-IMAGE = "camera/image_raw"
-COMMANDS = "effort_controller/commands"
-ARM = "pc3/arm"
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For subscribers. It matches any publisher, and an old frame is worse than none."""
 
 LAST_TWO = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
+RECENT = QoSProfile(depth=16, reliability=ReliabilityPolicy.BEST_EFFORT)
 EVERY = QoSProfile(depth=16)
+LATCHED = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 @cache
-def _message_class(name: str) -> Any:
+def message_class(name: str) -> Any:
     module, _, kind = name.replace("/", ".").rpartition(".")
     return getattr(import_module(module), kind)
 
 
 # rclpy copies an array.array in one go, and anything else element by element.
-writer = messages.Writer(_message_class, lambda x: array.array(x.dtype.char, x.tobytes()))
+writer = messages.Writer(message_class, lambda x: array.array(x.dtype.char, x.tobytes()))
 
 
 class Channel(NamedTuple, Generic[Signal]):
@@ -44,19 +43,23 @@ class Channel(NamedTuple, Generic[Signal]):
     write: Callable[[Signal], Any]
     read: Callable[[Any], Signal]
     subscriber_qos: QoSProfile
+    publisher_qos: QoSProfile = EVERY
 
 
-LATENT = Channel("pc3/latent", JointState, writer.latent, messages.read_latent, NEWEST)
+LATENT = Channel(names.LATENT, JointState, writer.latent, messages.read_latent, NEWEST)
 # A plan is first used a step after it is made, so the next one must not displace it.
-PLAN = Channel("pc3/plan", JointTrajectory, writer.plan, messages.read_plan, LAST_TWO)
-APPLIED = Channel("pc3/applied", JointState, writer.command, messages.read_command, EVERY)
+PLAN = Channel(names.PLAN, JointTrajectory, writer.plan, messages.read_plan, LAST_TWO)
+APPLIED = Channel(names.APPLIED, JointState, writer.command, messages.read_command, EVERY)
+SETTINGS = Channel(
+    names.SETTINGS, String, writer.settings, messages.read_settings, LATCHED, LATCHED
+)
 
 
 class Bus:
     """Carries signals between nodes, over their topics."""
 
     def publisher(self, node: Node, channel: Channel[Signal]) -> Callable[[Signal], None]:
-        publisher = node.create_publisher(channel.message, channel.topic, EVERY)
+        publisher = node.create_publisher(channel.message, channel.topic, channel.publisher_qos)
         return lambda signal: publisher.publish(channel.write(signal))
 
     def subscribe(
@@ -81,7 +84,7 @@ class LocalBus(Bus):
         self._callbacks: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
 
     def publisher(self, node: Node, channel: Channel[Signal]) -> Callable[[Signal], None]:
-        publisher = node.create_publisher(channel.message, channel.topic, EVERY)
+        publisher = node.create_publisher(channel.message, channel.topic, channel.publisher_qos)
 
         def publish(signal: Signal) -> None:
             for callback in self._callbacks[channel.topic]:

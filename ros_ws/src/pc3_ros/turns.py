@@ -14,14 +14,14 @@ class Turns:
     """
 
     def __init__(self, node: Node) -> None:
-        self._enabled = declare(node, "lockstep", False, "Take turns with a lock-step simulator")
+        self.enabled = declare(node, "lockstep", False, "Take turns with a lock-step simulator")
         self._handled = self._answered = 0
         self._held: tuple[int, Callable[[], None]] | None = None
 
     def take(self, stamp: int, handle: Callable[[], None]) -> None:
         self._release()  # its answer is not coming
         self._held = stamp, handle
-        if not self._enabled or self._answered >= self._handled:
+        if not self.enabled or self._answered >= self._handled:
             self._release()
 
     def answered(self, stamp: int | None) -> None:

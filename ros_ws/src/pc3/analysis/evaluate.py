@@ -20,8 +20,11 @@ def episode(plant: Plant, controller: Controller, seed: int, seconds: float) -> 
     """Run the loop, yielding the truth after each step; the caller may disturb the plant then."""
     plant.reset(seed)
     controller.reset()
-    for step in range(round(seconds / plant.period)):
-        plant.advance(controller.step(plant.render(), step * plant.period), plant.period)
+    action = controller.commander.guard.safe
+    for step in range(round(seconds / plant.frame_period)):
+        if (frame := plant.capture()) is not None:
+            action = controller.step(frame, step * plant.frame_period)
+        plant.advance(action, plant.frame_period)
         yield plant.truth()
 
 
@@ -47,4 +50,7 @@ def _run(
     controller, after, until = make_controller(bundle), rig.success.after, rig.success.until
     with closing(MujocoPlant(rig)) as plant:
         runs = ((seed, list(episode(plant, controller, seed, until))) for seed in seeds)
-        return [score(seed, truths, plant.period, after) for seed, truths in runs]
+        return [
+            score(seed, truths, plant.frame_period, after, controller.commander.stopped)
+            for seed, truths in runs
+        ]

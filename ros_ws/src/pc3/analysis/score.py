@@ -14,18 +14,20 @@ class Outcome(NamedTuple):
     settled_s: float | None  # when it entered the goal region for good
     percent_in_goal: float
     hit_stop: bool
+    stopped: str = ""  # why the guard cut the command off, if it did
 
 
-def score(seed: int, truths: Sequence[Truth], period: float, after: float) -> Outcome:
-    """Score the truth after each step: in the goal from `after` seconds on, and no stop hit."""
+def score(
+    seed: int, truths: Sequence[Truth], period: float, after: float, stopped: str = ""
+) -> Outcome:
+    """Score the truth after each step: in the goal from `after` seconds on, with no stop."""
     outside = np.flatnonzero([not truth.in_goal for truth in truths])
     entered = int(outside[-1]) + 1 if len(outside) else 0
     settled = round((entered + 1) * period, 6) if entered < len(truths) else None
     hit_stop = any(truth.hit_stop for truth in truths)
     success = settled is not None and settled <= max(after, period) and not hit_stop
-    return Outcome(
-        seed, success, settled, 100 * (len(truths) - len(outside)) / len(truths), hit_stop
-    )
+    share = 100 * (len(truths) - len(outside)) / len(truths)
+    return Outcome(seed, success and not stopped, settled, share, hit_stop, stopped)
 
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, object]:
@@ -41,4 +43,5 @@ def describe(outcome: Outcome) -> str:
     if outcome.settled_s is not None:
         held = f"in the goal from {outcome.settled_s:.2f} s to the end"
     stop = ", hit an end stop" if outcome.hit_stop else ""
+    stop += f", stopped: {outcome.stopped}" if outcome.stopped else ""
     return f"{'success' if outcome.success else 'FAILURE'}, {held}{stop}"

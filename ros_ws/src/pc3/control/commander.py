@@ -1,112 +1,174 @@
-"""Latents and plans -> the command for the actuator. Every safety rule is here."""
+"""Latents and plans -> the command for the actuator. Every safety rule is applied here."""
 
 import math
 from collections import deque
 
-import numpy as np
-
+from pc3.arrays import Floats
+from pc3.control import causes
+from pc3.control.guard import Guard
 from pc3.control.signals import SECOND, Command, Latent, Plan
-from pc3.control.state import clip, limits, reach
+from pc3.control.state import reach
+from pc3.hardware.hardware_file import Hardware
 from pc3.manifest import Manifest
 
 STALE = 4.5  # control periods: three lost frames in a row are ridden out, and four are not
+OLDEST_PLAN = 10  # control periods, which leaves room for a planner on another host
+SLOW_CAMERA = 1.5  # control periods between frames
+PULSE_SIZE, PULSE_TIME = 0.3, 0.12  # of the limit; seconds one way, and then as long the other
 
-DISARMED = "disarmed"
-STOPPED = "stopped: "  # and then the fault that disarmed it
-NO_FRAMES = "no fresh frames"
-NO_PLAN = "no fresh plan"
-UNEXPLAINED = "the model cannot explain the frames"
-NOT_FINITE = "non-finite input"
+ALARMS = (causes.REVERSED, causes.STAMPS)  # one latent with these is enough
+LASTING = (causes.REVERSED, causes.SATURATED)  # they would only come back
 
 
 class Commander:
-    """Starts disarmed. A fault zeroes the command and disarms.
+    """Starts disarmed. A fault makes the command safe and disarms.
 
-    With `rearm`, for a caller that does its own arming, it resumes once the fault has gone.
+    With `rearm`, for a caller that does its own arming, it resumes once a fault has passed.
     `now` is the caller's monotonic clock in nanoseconds, which need not be the camera's.
     """
 
-    def __init__(self, manifest: Manifest, rearm: bool = False) -> None:
+    def __init__(
+        self, manifest: Manifest, rearm: bool = False, hardware: Hardware | None = None
+    ) -> None:
         self._rearm = rearm
-        self._timeout = STALE * manifest.period * SECOND
-        self._low, self._high = limits(manifest.actuators)
+        self._period = manifest.period * SECOND
+        self._timeout = STALE * self._period
+        self.guard = Guard(manifest, hardware or Hardware.of(manifest))
         self._reach = reach(manifest.actuators)
         self._gain_shape = (len(manifest.actuators), manifest.state_size)
         self.armed = False
-        self.why_disarmed = DISARMED
+        self.why_disarmed = causes.DISARMED
+        self.interlocks: dict[str, str] = {}  # who forbids driving, and why
         self.reset()
 
     def reset(self) -> None:
         """Forget all input."""
         self.late_plans = 0  # commands made while the newest plan was overdue
+        self.stopped = ""  # the last fault that cut off a command
+        self.driving = False
         self._plans: deque[Plan] = deque(maxlen=16)
-        self._fault = NO_FRAMES
-        self._arrived = self._explained = self._tracked_since = -math.inf
+        self._gaps: deque[float] = deque(maxlen=8)
+        self._fault, self._doubt = causes.NO_FRAMES, ""
+        self._arrived = self._planned = self._stamp = -math.inf
+        self._explained = self._tracked_since = -math.inf
+        self._pulse: float | None = None  # when it began; infinite until the next frame
+
+    def refusal(self, now: int) -> str:
+        """Why it would not arm, or an empty string."""
+        if fault := self.fault(now) or self._doubt:
+            return fault
+        if (gap := min(self._gaps, default=0)) > SLOW_CAMERA * self._period:
+            rates = SECOND / gap, SECOND / self._period
+            return "the camera gives {:.0f} frames a second, and the model needs {:.0f}".format(
+                *rates
+            )
+        return ""
 
     def arm(self, now: int) -> str:
         """Arm if the loop is healthy. Returns why not, or an empty string."""
-        fault = self.fault(now)
-        self.armed |= self._rearm or not fault
-        return "" if self.armed else fault
+        refusal = self.refusal(now)
+        if self._rearm or not refusal:
+            self.armed, self._pulse = True, None
+        return "" if self.armed else refusal
 
-    def disarm(self, stamp: int, reason: str = DISARMED) -> Command:
+    def disarm(self, stamp: int, reason: str = causes.DISARMED) -> Command:
         self.armed, self.why_disarmed = False, reason
-        return Command(stamp, np.zeros_like(self._reach), None, None, reason)
+        return self._safe(stamp, reason)
+
+    def pulse(self, now: int) -> str:
+        """Nudge a disarmed rig one way and back, to time the loop. Returns why not."""
+        refusal = "it is armed" if self.armed else self.refusal(now)
+        if not refusal and self._pulse is None:
+            self._pulse = math.inf
+        return refusal
 
     def fault(self, now: int) -> str:
         """What is wrong with the input, or an empty string."""
-        return NO_FRAMES if self.is_stale(now) else self._fault
+        return self.overdue(now) or self._fault
 
-    def is_stale(self, now: int) -> bool:
-        """Ask at least twice a period, and send `time_out` while it is true."""
-        return not self._within_timeout(self._arrived, now)
+    def overdue(self, now: int) -> str:
+        """What cannot wait for a latent. Ask four times a period, and `stop` if there is any."""
+        for cause in self.interlocks.values():
+            return cause
+        if not abs(now - self._arrived) <= self._timeout:
+            return causes.NO_FRAMES if now > self._arrived else causes.CLOCK_JUMP
+        return "" if abs(now - self._planned) <= self._timeout else causes.NO_PLAN
 
-    def time_out(self, stamp: int) -> Command:
-        return self._zero(stamp, NO_FRAMES)
+    def stop(self, stamp: int, cause: str) -> Command:
+        self._fault = cause
+        if self.driving:
+            self.stopped = cause
+        if self.armed and (not self._rearm or cause in LASTING):
+            self.disarm(stamp, causes.STOPPED + cause)
+        return self._safe(stamp, cause)
 
-    def accept(self, plan: Plan) -> None:
+    def accept(self, plan: Plan, now: int) -> None:
         """Keep a plan. One made for another model is ignored, and so ends as `NO_PLAN`."""
         if plan.gains.shape[1:] == self._gain_shape:
             self._plans.appendleft(plan)
+            self._planned = now
 
     def command(self, latent: Latent, now: int) -> Command:
         """The newest policy that covers this latent, evaluated at it."""
-        if self.is_stale(now):
-            self.time_out(latent.stamp)
-        self._arrived = now
-        if latent.explained:
-            if not self._within_timeout(self._explained, latent.stamp):
-                self._tracked_since = latent.stamp  # earlier plans may stem from a covered camera
-            self._explained = latent.stamp
-        if latent.state.shape != self._gain_shape[1:]:
-            return self._stop(latent, "the latent is from another model")
-        if not self._within_timeout(self._explained, latent.stamp):
-            return self._stop(latent, UNEXPLAINED)
+        stamp = latent.stamp
+        if cause := self._take(latent, now):
+            return self.stop(stamp, cause)._replace(latent=stamp)
+        oldest = max(self._tracked_since, stamp - OLDEST_PLAN * self._period)
         for plan in self._plans:
-            fresh = plan.stamp >= self._tracked_since and self._within_timeout(
-                plan.stamp, latent.stamp
-            )
-            if fresh and (action := plan.action(latent.stamp, latent.state)) is not None:
+            if (
+                oldest <= plan.stamp <= stamp
+                and (action := plan.action(stamp, latent.due)) is not None
+            ):
                 break
         else:
-            return self._stop(latent, NO_PLAN)
+            return self.stop(stamp, causes.NO_PLAN)._replace(latent=stamp)
         if not math.isfinite(action.sum()):
-            return self._stop(latent, NOT_FINITE)
+            return self.stop(stamp, causes.NOT_FINITE)._replace(latent=stamp)
         self._fault = ""
-        self.late_plans += plan.step_at(latent.stamp) != 0
+        self.late_plans += plan.step_at(stamp) != 0
         if not self.armed:
-            return self.disarm(latent.stamp, self.why_disarmed)._replace(latent=latent.stamp)
-        action = clip(action * self._reach, self._low, self._high)
-        return Command(latent.stamp, action, latent.stamp, plan.stamp, "")
+            return self._idle(stamp)._replace(latent=stamp)
+        return self._drive(stamp, action * self._reach, plan.stamp, "")
 
-    def _within_timeout(self, then: float, now: int) -> bool:
-        return 0 <= now - then <= self._timeout
+    def _take(self, latent: Latent, now: int) -> str:
+        """Note the latent, and return what forbids acting on it."""
+        stamp, gap, waited = latent.stamp, latent.stamp - self._stamp, now - self._arrived
+        jumped = min(gap, waited) < 0 or abs(gap - waited) > self._timeout
+        if self._timeout < waited and not jumped:  # nobody noticed at the time
+            self.stop(stamp, causes.NO_FRAMES)
+        self._arrived, self._stamp = now, stamp
+        if 0 < gap <= self._timeout:
+            self._gaps.append(gap)
+        self._doubt = "" if latent.explained else latent.fault or causes.UNEXPLAINED
+        if latent.explained:
+            if not 0 <= stamp - self._explained <= self._timeout:
+                self._tracked_since = stamp  # earlier plans may stem from a covered camera
+            self._explained = stamp
+        if latent.fault in ALARMS:
+            return latent.fault
+        if jumped:
+            return causes.CLOCK_JUMP
+        if latent.due.shape != self._gain_shape[1:]:
+            return causes.ANOTHER_MODEL
+        if not 0 <= stamp - self._explained <= self._timeout:
+            return self._doubt
+        return self.overdue(now)
 
-    def _stop(self, latent: Latent, fault: str) -> Command:
-        return self._zero(latent.stamp, fault)._replace(latent=latent.stamp)
+    def _idle(self, stamp: int) -> Command:
+        if self._pulse is not None:
+            self._pulse = min(self._pulse, stamp)
+            if (half := (stamp - self._pulse) // (PULSE_TIME * SECOND)) < 2:
+                limit = self.guard.low if half else self.guard.high
+                return self._drive(stamp, PULSE_SIZE * limit, None, causes.PULSE)
+        return self._safe(stamp, self.why_disarmed)
 
-    def _zero(self, stamp: int, fault: str) -> Command:
-        self._fault = fault
-        if self.armed and not self._rearm:
-            self.disarm(stamp, STOPPED + fault)
-        return Command(stamp, np.zeros_like(self._reach), None, None, fault)
+    def _drive(self, stamp: int, action: Floats, plan: int | None, reason: str) -> Command:
+        action = self.guard.limit(action, stamp)
+        if self.guard.exhausted:
+            return self.stop(stamp, causes.SATURATED)._replace(latent=stamp)
+        self.driving = True
+        return Command(stamp, action, stamp, plan, reason)
+
+    def _safe(self, stamp: int, reason: str) -> Command:
+        self.driving, self._pulse = False, None
+        return Command(stamp, self.guard.rest(stamp), None, None, reason)

@@ -9,27 +9,37 @@ import numpy as np
 
 from pc3.arrays import Floats, Image
 from pc3.bundle import Bundle
-from pc3.control.commander import NO_FRAMES, Commander
+from pc3.control.causes import NO_FRAMES
+from pc3.control.commander import Commander
 from pc3.control.estimator import Estimator
 from pc3.control.planner import Planner
-from pc3.control.signals import SECOND
+from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.errors import InputError
+from pc3.hardware.hardware_file import Hardware, load_hardware
 
 
 class Controller:
     """Frames in, actions out, with the same one-step lag between plan and use as the nodes have.
 
-    The action is zero whenever the input cannot be trusted; `fault` then says why.
+    The action is the safe value whenever the input cannot be trusted; `fault` then says why.
     """
 
     def __init__(
-        self, bundle: Bundle, device: str = "auto", backend: str = "auto", lag: int = 1
+        self,
+        bundle: Bundle,
+        device: str = "auto",
+        backend: str = "auto",
+        lag: int = 1,
+        hardware: Hardware | None = None,
+        delay: float | None = None,
     ) -> None:
-        self.manifest = bundle.manifest
+        hardware = hardware or Hardware.of(bundle.manifest)
+        bundle = bundle.adjusted(hardware)
+        self.bundle, self.manifest = bundle, bundle.manifest
         self.period = bundle.manifest.period
-        self.estimator = Estimator(bundle, device)
+        self.estimator = Estimator(bundle, device, hardware.delay if delay is None else delay)
         self.planner = Planner(bundle, device, backend, lag)
-        self.commander = Commander(bundle.manifest, rearm=True)
+        self.commander = Commander(bundle.manifest, rearm=True, hardware=hardware)
         self.reset()
         logging.getLogger("pc3").info(
             "encoding on %s, planning with %s", self.estimator.device, self.planner.backend
@@ -37,14 +47,21 @@ class Controller:
 
     @classmethod
     def load(
-        cls, model: str | os.PathLike[str], device: str = "auto", backend: str = "auto"
+        cls,
+        model: str | os.PathLike[str],
+        device: str = "auto",
+        backend: str = "auto",
+        *,
+        hardware: str | os.PathLike[str] | None = None,
+        delay: float | None = None,
     ) -> Self:
         """Load a shipped model by name, or a bundle by its folder, and warm it up."""
-        return cls(Bundle.load(model), device, backend)
+        bundle = Bundle.load(model)
+        return cls(bundle, device, backend, 1, load_hardware(hardware, bundle.manifest), delay)
 
     @property
     def fault(self) -> str:
-        """Why the last action was zero, or an empty string."""
+        """Why the last action was the safe value, or an empty string."""
         return self._command.reason
 
     def reset(self) -> None:
@@ -70,20 +87,26 @@ class Controller:
         if applied is not None:
             self.estimator.applied(self._command._replace(action=np.array(applied, float).ravel()))
         now = round(stamp * SECOND)
-        latent = self.estimator.update(frame, now)
-        if latent is None:
+        if (response := self.respond(frame, now)) is None:
             # Stamps are the only clock here, so when they stand still, calls count as time.
             self._repeats = self._repeats + 1 if now <= self._newest else 0
             self._newest = max(self._newest, now)
             command = self._command
-            if self.commander.is_stale(self._newest + round(self._repeats * self.period * SECOND)):
-                command = self.commander.time_out(command.stamp)
+            later = self._newest + round(self._repeats * self.period * SECOND)
+            if cause := self.commander.overdue(later):
+                command = self.commander.stop(command.stamp, cause)
         else:
             self._repeats, self._newest = 0, now
-            if plan := self.planner.plan(latent):
-                self.commander.accept(plan)
-            command = self.commander.command(latent, now)
+            *_, command = response
         if command is not self._command:
             self.estimator.applied(command)
         self._command = command
         return command.action.copy()
+
+    def respond(self, frame: Image, stamp: int) -> tuple[Latent, Plan | None, Command] | None:
+        """One frame through the three stages, or None if it is skipped. Nothing is applied."""
+        if (latent := self.estimator.update(frame, stamp)) is None:
+            return None
+        if plan := self.planner.plan(latent):
+            self.commander.accept(plan, stamp)
+        return latent, plan, self.commander.command(latent, stamp)

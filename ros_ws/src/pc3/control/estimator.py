@@ -1,36 +1,42 @@
 """Frames and applied commands -> latent states."""
 
 import math
-from collections import deque
-from functools import cache
 
 import numpy as np
 
 from pc3.arrays import Floats, Image
 from pc3.bundle import Bundle
+from pc3.control import causes
+from pc3.control.filter import Filter
+from pc3.control.history import History
 from pc3.control.signals import SECOND, Command, Latent
-from pc3.control.state import assemble, reach
+from pc3.control.symptoms import Freeze, Reversal
 from pc3.errors import InputError
-from pc3.plan.backends import open_predictor
+from pc3.manifest import MAX_DELAY
 from pc3.vision.encoder import fastest_encoder
-from pc3.vision.preprocess import preprocess
+from pc3.vision.steadier import Steadier
 
 MAX_GAP = 5  # steps without a usable frame, past which the prediction is worth nothing
+MIN_GAP = 0.6  # steps; a faster camera's frames in between are skipped
+SEARCH_EVERY = 25  # steps between searches for a view that is not found
 
 
 class Estimator:
-    """An alpha-beta filter on the encoder's code, with the learned dynamics as its prediction."""
+    """`delay` is the seconds from a frame's stamp to when its command starts to act."""
 
-    def __init__(self, bundle: Bundle, device: str = "auto") -> None:
+    def __init__(self, bundle: Bundle, device: str = "auto", delay: float = 0) -> None:
+        if not 0 <= delay <= MAX_DELAY:
+            raise InputError(f"the delay must be from 0 to {MAX_DELAY} seconds, not {delay}")
         manifest = bundle.manifest
-        self._view, self._settings = manifest.view, manifest.latent
-        self._period = round(manifest.period * SECOND)
-        self._reach = reach(manifest.actuators)
-        self._encoder = fastest_encoder(bundle.encoder, manifest.view, bundle.goal, device)
-        self.device = self._encoder.device
-        self._small = np.empty(self._view.input_shape[1:], np.uint8)
-        self._dynamics = open_predictor(bundle)
-        self._gain = cache(self._make_gain)
+        self._settings = manifest.latent
+        self._period, self._delay = round(manifest.period * SECOND), round(delay * SECOND)
+        self.steadier = Steadier(manifest.view, bundle.goal)
+        self.encoder = fastest_encoder(bundle.encoder, manifest.view, bundle.goal, device)
+        self.device = self.encoder.device
+        remembered = 8 * (MAX_GAP + self._delay // self._period)
+        self._history = History(manifest.actuators, self._delay, remembered)
+        self._filter = Filter(bundle, self._history)
+        self._freeze, self._reversal = Freeze(manifest), Reversal(manifest, self._filter)
         self.reset()
         for step in range(3):  # the first calls compile and allocate
             self.update(bundle.goal, step * self._period)
@@ -38,77 +44,87 @@ class Estimator:
 
     def reset(self) -> None:
         self.skipped = 0  # frames that came out of order or too soon
-        self._commands: deque[Command] = deque(maxlen=8 * MAX_GAP)
+        self.steadier.set_warp(None)
+        self._history.clear()
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the frames so far, because the next one's stamp is on another clock."""
+        self.newest: int | None = None
         self._last: Latent | None = None  # from the last frame that was explained
         self._moving = False  # whether `_last` has a measured velocity
-        self._newest: int | None = None
+        self._freeze.reset()
+
+    def resume(self, latent: Latent) -> None:
+        """Go on from a recorded latent, in place of the frames that led to it."""
+        self.newest, self._last, self._moving = latent.stamp, latent, latent.surprise > 0
+        self._reversal.reset(latent.state)
+        self.steadier.set_warp(np.reshape(latent.warp, (3, 3)) if latent.warp else None)
 
     def applied(self, command: Command) -> None:
         """Note what the actuator was really told."""
-        if command.action.shape != self._reach.shape or not math.isfinite(command.action.sum()):
-            count = len(self._reach)
-            raise InputError(f"an applied action is {count} finite number(s), not {command.action}")
-        self._commands.append(command)
+        self._history.add(command)
 
     def update(self, frame: Image, stamp: int) -> Latent | None:
-        """The state at this frame, or None for one that is under half a step after the last."""
-        small = preprocess(frame, self._view, self._small)
-        if self._newest is not None and stamp - self._newest < self._period / 2:
-            if self._newest - stamp <= MAX_GAP * self._period:
+        """The state at this frame, or None for one that follows the last too closely."""
+        if self.newest is not None and stamp - self.newest < MIN_GAP * self._period:
+            if self.newest - stamp <= MAX_GAP * self._period:
                 self.skipped += 1
                 return None
-            self.reset()  # the clock jumped back
-        self._newest = stamp
+            self.restart()  # the clock jumped back
         last = self._last
         if last is not None and stamp - last.stamp > (MAX_GAP + 0.5) * self._period:
             last = None
-        frames = self._encoder.frames
-        frames[:-1] = frames[1:] if last else small
-        frames[-1] = small
-        code, evidence = self._encoder()
-        explained = self._settings.believes(evidence)
-        if last is None:
-            held = self._action_at(stamp - self._period // 2)
-            state, surprise = assemble(code, 0 * code, held, self._settings.velocity_scale), 0.0
-        else:
-            state, surprise, explained = self._fuse(last, stamp, code, explained)
-        applied = self._commands[-1].stamp if self._commands else None
-        latent = Latent(stamp, state, explained, surprise, applied)
-        if explained:
+        code, fault = self._see(frame, stamp, fresh=last is None)
+        state, surprise, fault = self._fuse(last, stamp, code, fault)
+        warp = self.steadier.warp
+        latent = Latent(
+            stamp,
+            state,
+            explained=fault in ("", causes.REVERSED),
+            surprise=surprise,
+            applied=self._history.newest,
+            ahead=self._filter.predict(state, stamp, stamp + self._delay) if self._delay else None,
+            fault=fault,
+            previous=self.newest,
+            warp=None if warp is None else warp.ravel().tolist(),
+        )
+        self.newest = stamp
+        if latent.explained:
             self._last, self._moving = latent, last is not None
         return latent
 
+    def _see(self, frame: Image, stamp: int, fresh: bool) -> tuple[Floats, str]:
+        """The frame's code, and any reason not to believe it."""
+        span = SEARCH_EVERY * self._period
+        small = self.steadier(frame, self.newest is None or stamp // span != self.newest // span)
+        frames = self.encoder.frames
+        frames[:-1] = small if fresh else frames[1:]
+        frames[-1] = small
+        code, evidence = self.encoder()
+        if self.steadier.lost:
+            return code, causes.WRONG_VIEW
+        return code, "" if self._settings.believes(evidence) else causes.UNEXPLAINED
+
     def _fuse(
-        self, last: Latent, stamp: int, code: Floats, visible: bool
-    ) -> tuple[Floats, float, bool]:
-        elapsed = (stamp - last.stamp) / self._period
-        steps = max(1, round(elapsed))
-        state = last.state
-        for step in range(steps):
-            held = self._action_at(last.stamp + round((step + 0.5) * (stamp - last.stamp) / steps))
-            before, state = state, self._dynamics.step(state, held)
-        if elapsed != steps:
-            state += (elapsed - steps) * (state - before)
-            state[-len(held) :] = held
+        self, last: Latent | None, stamp: int, code: Floats, fault: str
+    ) -> tuple[Floats, float, str]:
+        if last is None:
+            state = self._filter.start(code, stamp)
+        else:
+            state = self._filter.predict(last.state, last.stamp, stamp)
         error = code - state[: len(code)]
         surprise = math.hypot(*error.tolist())
-        explained = visible and surprise <= self._settings.max_jump * steps
-        if explained:
-            state += error.dot(self._gain(round(elapsed, 2), self._moving))
-        return state, surprise, explained
-
-    def _make_gain(self, elapsed: float, moving: bool) -> Floats:
-        """From an error in the code to a correction of the state: (code, state)."""
-        settings = self._settings
-        alpha, beta = (settings.code_gain, settings.velocity_gain) if moving else (1, 1)
-        identity = np.eye(settings.code_size, dtype=np.float32)
-        action = np.zeros((settings.code_size, len(self._reach)), np.float32)
-        return assemble(
-            alpha * identity, beta / elapsed * identity, action, settings.velocity_scale
-        )
-
-    def _action_at(self, stamp: int) -> Floats:
-        for command in reversed(self._commands):
-            if command.stamp <= stamp:
-                return (command.action / self._reach).astype(np.float32)
-        return np.zeros(len(self._reach), np.float32)
+        if self._freeze(self.steadier.seen, surprise):
+            fault = fault or causes.FROZEN
+        if fault or last is None:
+            return state, surprise, fault
+        elapsed = stamp - last.stamp
+        if not surprise <= self._settings.max_jump * max(1, round(elapsed / self._period)):
+            return state, surprise, causes.UNEXPLAINED
+        self._filter.correct(state, error, elapsed, self._moving)
+        if not self._moving:
+            self._reversal.reset(state)
+        elif self._reversal(code, surprise, last.stamp, stamp):
+            fault = causes.REVERSED
+        return state, surprise, fault

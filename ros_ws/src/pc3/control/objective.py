@@ -1,34 +1,87 @@
 """From a bundle and a goal picture to what the planner minimises."""
 
+import base64
 import json
 import logging
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import onnx
+from google.protobuf.message import DecodeError
 
 from pc3.arrays import Floats, Image
 from pc3.bundle import Bundle
+from pc3.control.settings import PackedAim
 from pc3.control.state import assemble, limits, reach
 from pc3.errors import InputError
-from pc3.manifest import Manifest
+from pc3.manifest import Manifest, Weights
 from pc3.plan.cost import StageCost
 from pc3.plan.dynamics import Dynamics
 from pc3.plan.mlp import Mlp
 from pc3.plan.value import fit_value
 from pc3.vision.encoder import Encoder
-from pc3.vision.preprocess import preprocess
+from pc3.vision.steadier import Steadier
 
 SAME_GOAL = 0.02  # in the code's standard deviations: two pictures of one pose
 
 
-def goal_code(bundle: Bundle, picture: Image) -> Floats:
-    view = bundle.manifest.view
-    encoder = Encoder(bundle.encoder, view)
-    encoder.frames[:] = preprocess(picture, view)
-    code, evidence = encoder()
-    if not bundle.manifest.latent.believes(evidence):
-        raise InputError("the goal picture does not show the scene that the model was trained on")
-    return code
+class Aim(NamedTuple):
+    """A goal and weights, with the terminal value that goes with them."""
+
+    code: Floats
+    weights: Weights
+    value: Mlp
+    stored: bool = False  # whether all of it is the bundle's own
+
+
+def make_aim(bundle: Bundle, dynamics: Dynamics, code: Floats, weights: Weights) -> Aim:
+    """Takes seconds, unless the bundle's stored value is for this goal and these weights."""
+    bundle = replace(bundle, manifest=bundle.manifest.model_copy(update={"weights": weights}))
+    cost = make_cost(bundle.manifest, code)
+    if bundle.value is not None:
+        stored = json.loads(bundle.value.doc_string)
+        distance = np.linalg.norm(cost.goal - stored.pop("goal"))
+        if stored == _settings(bundle.manifest) and distance < SAME_GOAL:
+            return Aim(code, weights, Mlp.from_onnx(bundle.value), stored=bool(distance < 1e-4))
+        logging.getLogger("pc3").warning(
+            "fitting a terminal value for the new goal, weights or limits"
+        )
+    return Aim(code, weights, fit_value(dynamics, cost, bundle.samples))
+
+
+def pack_aim(aim: Aim) -> PackedAim:
+    size = len(aim.value.skip)
+    graph = aim.value.to_onnx({"state": size}, "residual", size).SerializeToString()
+    value = base64.b64encode(graph).decode()
+    return PackedAim(code=aim.code.tolist(), weights=aim.weights, value=value)
+
+
+def unpack_aim(packed: PackedAim) -> Aim:
+    try:
+        value = Mlp.from_onnx(onnx.load_model_from_string(base64.b64decode(packed.value)))
+    except (DecodeError, KeyError, ValueError):
+        raise InputError("the recorded terminal value is corrupt") from None
+    return Aim(np.array(packed.code, np.float32), packed.weights, value)
+
+
+class GoalReader:
+    """Call with a picture for its code."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._manifest = bundle.manifest
+        self._encoder = Encoder(bundle.encoder, bundle.manifest.view)
+        self._steadier = Steadier(bundle.manifest.view, bundle.goal)
+
+    def __call__(self, picture: Image) -> Floats:
+        self._steadier.set_warp(None)
+        self._encoder.frames[:] = self._steadier(picture)
+        code, evidence = self._encoder()
+        if self._steadier.lost or not self._manifest.latent.believes(evidence):
+            raise InputError(
+                "the goal picture does not show the scene that the model was trained on"
+            )
+        return code
 
 
 def make_cost(manifest: Manifest, code: Floats) -> StageCost:
@@ -45,17 +98,6 @@ def make_cost(manifest: Manifest, code: Floats) -> StageCost:
         limits=limits(manifest.actuators) / reach(manifest.actuators),
     )
     return StageCost(*(np.array(field, np.float32) for field in fields))
-
-
-def terminal_value(bundle: Bundle, dynamics: Dynamics, cost: StageCost) -> Mlp:
-    """The bundle's stored value if it was fitted for this cost, or else a new fit."""
-    if bundle.value is not None:
-        stored = json.loads(bundle.value.doc_string)
-        goal = stored.pop("goal")
-        if stored == _settings(bundle.manifest) and np.linalg.norm(cost.goal - goal) < SAME_GOAL:
-            return Mlp.from_onnx(bundle.value)
-        logging.getLogger("pc3").warning("fitting a terminal value for the new goal or weights")
-    return fit_value(dynamics, cost, bundle.samples)
 
 
 def value_graph(manifest: Manifest, cost: StageCost, value: Mlp) -> onnx.ModelProto:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pc3.arrays import Floats, Image
 from pc3.bundle import Bundle
-from pc3.control.objective import goal_code, make_cost, terminal_value
+from pc3.control.objective import Aim, GoalReader, make_aim, make_cost
 from pc3.control.signals import SECOND, Latent, Plan
 from pc3.control.state import clip
 from pc3.errors import InputError
@@ -20,15 +20,31 @@ class Planner:
     """Each plan starts `lag` steps after its frame, when the Commander will first use it."""
 
     def __init__(
-        self, bundle: Bundle, device: str = "auto", backend: str = "auto", lag: int = 1
+        self,
+        bundle: Bundle,
+        device: str = "auto",
+        backend: str = "auto",
+        lag: int = 1,
+        aim: Aim | None = None,
     ) -> None:
-        self._bundle, self._choice, self._lag = bundle, (backend, device), lag
+        self._bundle, self._lag = bundle, lag
         self._search = search = bundle.manifest.search
         if not 0 <= lag < search.horizon:
             raise InputError(f"the lag must be from 0 to {search.horizon - 1}, not {lag}")
         self._period = round(bundle.manifest.period * SECOND)
         self._predictor = open_predictor(bundle)
-        self.set_goal(bundle.goal)
+        aim = aim or make_aim(
+            bundle, self._predictor, GoalReader(bundle)(bundle.goal), bundle.manifest.weights
+        )
+        self.backend, self.solver = fastest_solver(
+            bundle,
+            self._predictor,
+            make_cost(bundle.manifest, aim.code),
+            aim.value,
+            backend,
+            device,
+        )
+        self.set_aim(aim, 0)
         rng = np.random.default_rng(0)
         self._guesses = random_guess(rng, self.cost.limits, search.horizon, SEEDS + search.starts)
         self.reset()
@@ -41,21 +57,32 @@ class Planner:
 
     def set_goal(self, picture: Image) -> None:
         """Aim for the pose in `picture`. For a new pose, this takes seconds."""
-        cost = make_cost(self._bundle.manifest, goal_code(self._bundle, picture))
-        terminal = terminal_value(self._bundle, self._predictor, cost)
-        self.backend, self.solver = fastest_solver(
-            self._bundle, self._predictor, cost, terminal, *self._choice
+        aim = make_aim(
+            self._bundle, self._predictor, GoalReader(self._bundle)(picture), self.aim.weights
         )
-        self.cost, (self._low, self._high) = cost, cost.limits
+        self.set_aim(aim, self.aim_number + 1)
+
+    def set_aim(self, aim: Aim, number: int) -> None:
+        """Quick enough to call between two frames. Plans carry the `number`."""
+        manifest = self._bundle.manifest.model_copy(update={"weights": aim.weights})
+        self.aim, self.aim_number, self.cost = aim, number, make_cost(manifest, aim.code)
+        self._low, self._high = self.cost.limits
+        self.solver.set_cost(self.cost, aim.value)
+
+    def resume(self, plan: Plan | None) -> None:
+        """Go on from a recorded plan, or from none."""
+        self._plans = [plan] if plan else []
 
     def plan(
         self, latent: Latent, out_of_time: Callable[[int], bool] = lambda done: False
     ) -> Plan | None:
         """The best policy found, or None if the model diverges from this state."""
-        solver, state = self.solver, latent.state
+        solver, state = self.solver, latent.due
         if state.shape != solver.start.shape[1:]:
             raise InputError(f"a latent of size {len(state)} is from another model")
         start = latent.stamp + self._lag * self._period
+        if self._plans and self._plans[0].step_at(start) is None:
+            self.reset()
         for stamp in range(latent.stamp, start, self._period):
             state = self._predictor.step(state, self._expected_action(stamp, state))
         solver.start[:] = state
@@ -79,6 +106,7 @@ class Planner:
             seed=seed,
             iterations=iterations,
             backend=self.backend,
+            aim=self.aim_number,
         )
         self._plans = [plan, *self._plans[: self._lag]]
         return plan

@@ -19,6 +19,17 @@ class Latent(NamedTuple):
     explained: bool  # False: the frame made no sense, and `state` is only a prediction
     surprise: float  # distance from the predicted code to the frame's
     applied: int | None  # the last command that the estimate used
+    ahead: Floats | None = None  # the state once the loop's delay has passed, if there is one
+    fault: str = ""  # why it is unexplained, or why the rig must stop
+    previous: int | None = None  # the latent before it, on the same clock
+    warp: list[float] | None = None  # the homography of a camera that has moved
+    frame: int | None = None  # the frame's fingerprint, if `stamp` is its arrival and not its own
+    took: float = 0  # seconds of computing, where a node timed it
+
+    @property
+    def due(self) -> Floats:
+        """The state that this frame's command will meet."""
+        return self.state if self.ahead is None else self.ahead
 
 
 class Plan(NamedTuple):
@@ -35,6 +46,8 @@ class Plan(NamedTuple):
     seed: int
     iterations: int
     backend: str
+    aim: int = 0  # which goal and weights it is for
+    took: float = 0
 
     def step_at(self, stamp: int) -> int | None:
         """The nearest step, or None outside the plan."""
@@ -58,4 +71,4 @@ class Command(NamedTuple):
     action: Floats  # (m,), in the actuators' units
     latent: int | None
     plan: int | None
-    reason: str  # why the action is zero; empty when it follows the plan
+    reason: str  # why the action does not follow the plan; empty when it does

@@ -13,16 +13,18 @@ UNLIKE = 0.5  # cosine similarity below which two foregrounds show different pos
 
 
 @torch.no_grad()
-def prediction_error(dynamics: Dynamics, codes: Tensor, data: Dataset) -> float:
-    """How imprecise the latent is: the median error after a held-out window's last step.
+def prediction_errors(dynamics: Dynamics, codes: Tensor, data: Dataset) -> dict[str, list[float]]:
+    """How imprecise the latent is: the median error at each step of a held-out window.
 
-    Relative to the error of predicting no motion, so a still or shrunken code does not pass.
+    Beside it is the error of predicting no motion, so that a still or shrunken code does not pass.
     """
     index = data.windows(min(REFIT_WINDOW, int(data.lengths.max())), held_out=True)
     truth, actions = codes[index], data.actions[index]
     guess = dynamics.predict(dynamics.first_state(truth, actions), actions[:, 1:-1])
-    error, motion = ((x - truth[:, -1]).norm(dim=-1).median() for x in (guess[:, -1], truth[:, 1]))
-    return float(error / motion)
+    return {
+        name: (x - truth[:, 2:]).norm(dim=-1).median(0).values.clamp(min=1e-9).tolist()
+        for name, x in {"model": guess, "no motion": truth[:, 1:2]}.items()
+    }
 
 
 def fold(codes: Tensor, data: Dataset) -> float:

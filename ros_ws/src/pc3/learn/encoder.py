@@ -1,4 +1,4 @@
-"""The encoder: split the foreground into parts, and map the parts' centroids to a code.
+"""The first encoder: split the foreground into parts, and map the parts' centroids to a code.
 
 The split sees only a pixel and isotropic blurs round it, so it cannot tell which way a part
 points. Each centroid is then a fixed point on a rigid body, known to a fraction of a pixel, and
@@ -47,10 +47,10 @@ class Foreground(nn.Module):
         self.register_buffer("places", 4 * grid / max(height, width))
 
     def forward(self, frames: Tensor) -> Pixels:
-        """From frames (..., h, w, 3) of 0 to 255. Sums are products, which ONNX Runtime fuses."""
+        """From frames (..., h, w, 3) of 0 to 255."""
         colours = frames.flatten(-3, -2).mT.float()
         change = colours - self.background
-        strength = torch.relu(torch.full((1, 3), 1 / 255) @ change.abs() + -self.threshold)
+        strength = torch.relu(change.abs().sum(-2, keepdim=True) / 255 - self.threshold)
         blurred = self.blur_rows @ strength.unflatten(-1, frames.shape[-3:-1]) @ self.blur_columns
         return Pixels(strength, torch.cat([change, colours, blurred.flatten(-2)], -2), self.places)
 
@@ -88,23 +88,26 @@ class Encoder(nn.Module):
         nn.init.normal_(self.split.weight, std=0.3)
         nn.init.orthogonal_(self.project.weight, gain=2)
 
-    def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """The code and the evidence for it, (1, size) each, from one frame (1, h, w, 3)."""
-        parts = self.locate(self.foreground(frames.squeeze(0)))
-        return parts.code[None], parts.evidence[None]
-
-    def locate(self, pixels: Pixels) -> Parts:
+    def weigh(self, pixels: Pixels) -> Tensor:
+        """How much of each part is in each pixel: (..., parts, p)."""
         weight = self.hidden.weight * torch.tensor([1 / 255] * 6 + [1] * len(BLURS))
         hidden = torch.relu(weight @ pixels.features + self.hidden.bias[:, None])
-        share = torch.sigmoid(self.split.weight @ hidden + self.split.bias[:, None])
-        weights = share * pixels.strength
-        places = pixels.places
-        squares = places.square().sum(-1, keepdim=True)
-        moments = weights @ torch.cat([torch.ones_like(squares), places, squares], -1)
-        masses, firsts, seconds = moments.split([1, 2, 1], -1)
-        centroids = firsts / (masses + 1e-3)
-        spreads = seconds / (masses + 1e-3) - (centroids * centroids) @ torch.ones(2, 1)
-        return Parts(self.project(centroids.flatten(-2)), centroids, masses, spreads)
+        return (
+            torch.sigmoid(self.split.weight @ hidden + self.split.bias[:, None]) * pixels.strength
+        )
+
+    def locate(self, pixels: Pixels) -> Parts:
+        return summarise(self.weigh(pixels), pixels.places, self.project)
+
+
+def summarise(weights: Tensor, places: Tensor, project: nn.Linear) -> Parts:
+    """The moments of each part's `weights` (..., parts, p), and the code that they make."""
+    squares = places.square().sum(-1, keepdim=True)
+    moments = weights @ torch.cat([torch.ones_like(squares), places, squares], -1)
+    masses, firsts, seconds = moments.split([1, 2, 1], -1)
+    centroids = firsts / (masses + 1e-3)
+    spreads = seconds / (masses + 1e-3) - (centroids * centroids) @ torch.ones(2, 1)
+    return Parts(project(centroids.flatten(-2)), centroids, masses, spreads)
 
 
 def _blurs(positions: Tensor) -> Tensor:

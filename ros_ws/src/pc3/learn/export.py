@@ -11,26 +11,26 @@ from torch import Tensor, nn
 from pc3.arrays import Floats
 from pc3.errors import Pc3Error
 from pc3.learn.dynamics import Dynamics
-from pc3.learn.encoder import Encoder
+from pc3.learn.tracker import Tracker
 from pc3.manifest import View
 from pc3.onnx_graph import IR_VERSION, OPSET
 from pc3.plan.compiled_dynamics import CompiledDynamics
 from pc3.plan.dynamics import make_batch
 from pc3.plan.mlp import Mlp
 from pc3.plan.onnx_dynamics import OnnxDynamics
-from pc3.vision.encoder import Encoder as ExportedEncoder
+from pc3.vision.encoder import Encoder
 
 TOLERANCE = 1e-3  # in the code's standard deviations
 
 
-def export_encoder(encoder: Encoder, view: View) -> onnx.ModelProto:
+def export_encoder(encoder: Tracker, view: View) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it misses torchvision
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
             encoder.eval(),
             (torch.zeros(view.input_shape),),
             input_names=["frames"],
-            output_names=["code", "evidence"],
+            output_names=["code", "evidence", "centres"],
             opset_version=OPSET,
             verbose=False,
         )
@@ -59,13 +59,13 @@ def export_dynamics(dynamics: Dynamics) -> onnx.ModelProto:
     return mlp.to_onnx({"state": n, "action": m}, "next_state", n + m)
 
 
-def check_encoder(encoder: Encoder, model: onnx.ModelProto, view: View, frames: Tensor) -> float:
-    exported = ExportedEncoder(model, view)
+def check_encoder(encoder: Tracker, model: onnx.ModelProto, view: View, frames: Tensor) -> float:
+    exported = Encoder(model, view)
     codes = []
     for frame in frames:
         exported.frames[:] = frame.numpy()
         codes.append(exported()[0])
-    return _compare("encoder", np.array(codes), encoder.locate(encoder.foreground(frames)).code)
+    return _compare("encoder", np.array(codes), encoder(frames.float())[0])
 
 
 def check_dynamics(

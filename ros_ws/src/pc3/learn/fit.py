@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from pc3.control.state import assemble
 from pc3.learn import losses
 from pc3.learn.dataset import Dataset
 from pc3.learn.dynamics import Dynamics
@@ -17,6 +18,7 @@ CURVATURE_WEIGHT = 7.0
 WHITENING_WEIGHT = 3.0
 JOINT_WINDOW = 6  # frames: two make the first state, and the rest are predicted
 REFIT_WINDOW = 10
+SETTLING = (5 / 6, 0.5), (0.7, 0.3), (0.6, 0.2)  # the filter gains of a least-squares line
 OUTLIER = 0.02  # code error past which the refit stops caring, as when a cart hits its stop
 
 
@@ -53,14 +55,28 @@ def fit_jointly(
 def refit_dynamics(
     dynamics: Dynamics, codes: Tensor, data: Dataset, steps: int, seed: int, folder: Path
 ) -> dict[str, list[float]]:
-    """Multi-step prediction on frozen codes, which is cheap enough to do precisely."""
+    """Multi-step prediction on frozen codes, which is cheap enough to do precisely.
+
+    It starts from a filtered state, as the planner does. From the difference of two noisy codes,
+    the network would learn to distrust the velocity.
+    """
     windows = data.windows(min(REFIT_WINDOW, int(data.lengths.max())))
+    gains = SETTLING[: windows.shape[1] - 5]
+    first = 2 + len(gains)  # the first frame that is predicted
 
     def terms(generator: torch.Generator) -> dict[str, Tensor]:
         index = windows[torch.randint(len(windows), (128,), generator=generator)]
         truth, actions = codes[index], data.actions[index]
         state = dynamics.first_state(truth, actions)
-        error = dynamics.predict(state, actions[:, 1:-1]) - truth[:, 2:]
+        settled = state
+        for frame, (alpha, beta) in enumerate(gains, 2):
+            settled = dynamics(settled, actions[:, frame - 1])
+            miss = truth[:, frame] - settled[:, : dynamics.code_size]
+            still = 0 * actions[:, 0]
+            settled = settled + assemble(
+                alpha * miss, beta * miss, still, dynamics.velocity_scale, torch.cat
+            )
+        error = dynamics.predict(settled, actions[:, first - 1 : -1]) - truth[:, first:]
         return {
             "prediction": torch.log1p(error.square().sum(-1) / OUTLIER**2).mean(),
             "curvature": _curvature(dynamics, state, actions[:, 1], generator),

@@ -15,15 +15,17 @@ import torch
 
 from pc3.arrays import Image
 from pc3.bundle import Bundle, check_destination
-from pc3.control.objective import goal_code, make_cost, value_graph
+from pc3.control.objective import GoalReader, make_cost, value_graph
 from pc3.errors import InputError, Pc3Error
 from pc3.learn import calibrate, checks, export
 from pc3.learn.clips import read_shards
 from pc3.learn.collect import collect, find_view
 from pc3.learn.dataset import Dataset
+from pc3.learn.distil import distil
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Encoder, Parts
 from pc3.learn.fit import fit_jointly, refit_dynamics
+from pc3.learn.tracker import Tracker
 from pc3.manifest import FORMAT, Manifest, Provenance, Recipe, View
 from pc3.plan.backends import open_predictor
 from pc3.plan.value import fit_value
@@ -38,11 +40,12 @@ log = logging.getLogger("pc3")
 
 
 class Model(NamedTuple):
-    encoder: Encoder
+    encoder: Tracker
     dynamics: Dynamics
     parts: Parts  # of every training frame
     checks: dict[str, float]
     losses: dict[str, list[float]]
+    errors: dict[str, list[float]]
 
 
 def train(
@@ -50,6 +53,7 @@ def train(
 ) -> Bundle:
     """Write a bundle to `out`. After an interrupt, the same call resumes from `<out>.partial`."""
     check_destination(out, overwrite)
+    rig = rig.undisturbed()
     with closing(MujocoPlant(rig)) as plant:
         with _workspace(out, rig, seed) as work:
             view = find_view(plant, seed)
@@ -65,6 +69,7 @@ def train(
                 recipe=rig.recipe.model_dump(),
                 checks=model.checks,
                 losses=model.losses,
+                errors=model.errors,
             )
             bundle = make_bundle(model, data, plant, view, goal, rig.recipe, provenance)
             bundle.save(out, overwrite)
@@ -81,19 +86,23 @@ def fit_model(data: Dataset, recipe: Recipe, period: float, seed: int, work: Pat
             sizes = recipe.code_size, data.actions.shape[1], recipe.width
             dynamics = Dynamics(*sizes, velocity_scale=VELOCITY_SECONDS / period)
             losses = fit_jointly(encoder, dynamics, data, recipe.encoder_steps, draw, folder)
-        parts = data.encode(encoder)
-        codes = parts.code
-        if not (fold := checks.fold(codes, data)) <= recipe.max_fold:
+        if not (fold := checks.fold(data.encode(encoder).code, data)) <= recipe.max_fold:
             flaw = (
                 f"folded: {fold:.1%} of frames share a code with another pose, over "
                 f"max_fold {recipe.max_fold:.1%}; try more parts or a larger code_size"
             )
         else:
+            with torch.random.fork_rng():
+                torch.manual_seed(draw)
+                tracker, curves = distil(encoder, data, recipe.tracker_steps, draw, folder)
+            parts = data.track(tracker)
+            codes, losses = parts.code, losses | curves
             losses |= refit_dynamics(dynamics, codes, data, recipe.dynamics_steps, draw, folder)
-            error = checks.prediction_error(dynamics, codes, data)
+            errors = checks.prediction_errors(dynamics, codes, data)
+            error = errors["model"][-1] / errors["no motion"][-1]
             if error <= recipe.max_prediction_error:
                 results = {"fold": fold, "prediction_error": error, "attempts": attempt + 1}
-                return Model(encoder, dynamics, parts, results, losses)
+                return Model(tracker, dynamics, parts, results, losses, errors)
             flaw = (
                 f"imprecise: its prediction error is {error:.3f}, over max_prediction_error "
                 f"{recipe.max_prediction_error}; try a closer camera, or more clips or steps"
@@ -136,7 +145,7 @@ def make_bundle(
         provenance=provenance.model_copy(update={"checks": results}),
     )
     bundle = Bundle(manifest, encoder, dynamics, goal, states.numpy())
-    cost = make_cost(manifest, goal_code(bundle, goal))
+    cost = make_cost(manifest, GoalReader(bundle)(goal))
     value = fit_value(open_predictor(bundle), cost, bundle.samples)
     return replace(bundle, value=value_graph(manifest, cost, value))
 

@@ -31,13 +31,18 @@ class Ilqr:
         starts: int,
         sizes: int = 4,
     ) -> None:
-        n, m = len(cost.goal_state), cost.limits.shape[1]
+        n = len(cost.goal_state)
         self.batch = batch = make_batch(n, cost.limits, horizon, starts, sizes)
         self.start, self.gains = batch.start, batch.gains
         self.states, self.actions = batch.points[..., :n], batch.points[:-1, :, n:]
         self.costs, self._damping = np.zeros((2, starts))
-        value, room = pack(terminal), scratch(n, m, starts)
         self._linearise, self._rollout, self._first_rollout = dynamics.bind(batch)
+        self.set_cost(cost, terminal)
+
+    def set_cost(self, cost: StageCost, terminal: Mlp) -> None:
+        """The limits must stay as they were."""
+        batch, (_, starts, m, n) = self.batch, self.gains.shape
+        value, room, sizes = pack(terminal), scratch(n, m, starts), len(batch.step_sizes)
         self._backward = bind(backward_pass, cost, value, batch, self._damping, room)
         search = cost, value.forward, batch, self.costs, self._damping, aligned_zeros(sizes, n)
         self._keep_best, self._keep_first = (bind(keep_best, *search, k) for k in (sizes, 1))

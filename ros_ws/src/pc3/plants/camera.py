@@ -1,5 +1,6 @@
-"""A headless MuJoCo camera with sensor noise."""
+"""A headless MuJoCo camera, with motion blur and a rolling shutter."""
 
+import math
 import os
 import sys
 from typing import Any
@@ -10,12 +11,19 @@ import numpy as np
 
 from pc3.arrays import Image
 from pc3.errors import Pc3Error
+from pc3.plants.disturbances import Disturbances
 from pc3.plants.rig import Camera
+from pc3.plants.scenery import Scenery
+from pc3.plants.sensor import Sensor
+
+STILL = 0.02  # metres or radians that a joint may move from one rendering of a frame to the next
+MAX_RENDERINGS = 8
 
 
-class NoisyCamera:
-    def __init__(self, model: mujoco.MjModel, settings: Camera) -> None:
-        self._model, self._grey = model, settings.grey
+class SimulatedCamera:
+    def __init__(self, model: mujoco.MjModel, settings: Camera, faults: Disturbances) -> None:
+        self._model, self._faults = model, faults
+        self.sensor, self._scenery = Sensor(settings, faults), Scenery(model, settings, faults)
         model.vis.global_.offwidth, model.vis.global_.offheight = settings.width, settings.height
         self._gl = _gl_context(settings.width, settings.height)
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -26,25 +34,44 @@ class NoisyCamera:
         self._view.fixedcamid = model.camera(settings.name).id
         self._area = mujoco.MjrRect(0, 0, settings.width, settings.height)
         self._pixels = np.empty((settings.height, settings.width, 3), np.uint8)
-        # Drawing noise for each frame would cost more than rendering it, so each frame
-        # takes a randomly placed window of one long draw.
-        draw = np.random.default_rng(0).standard_normal(self._pixels.size + 2**20, np.float32)
-        self._noise = np.rint(settings.noise * draw).astype(np.int16)
+        self._posed = mujoco.MjData(model)
+
+    def reset(self, rng: np.random.Generator) -> None:
+        self.sensor.reset(rng)
+        self._scenery.reset(rng)
 
     def capture(self, data: mujoco.MjData, rng: np.random.Generator) -> Image:
-        everything, pixels = mujoco.mjtCatBit.mjCAT_ALL, self._pixels
+        """The frame whose middle row is half way through its exposure now."""
+        self._scenery.aim(data.time)
+        span = self._faults.exposure + self._faults.readout
+        count = min(math.ceil(span * max(abs(data.qvel)) / STILL), MAX_RENDERINGS)
+        picture = self._render(data, 0) if count < 2 else self._smear(data, span, count)
+        return self.sensor.develop(picture, data.time, rng)
+
+    def _smear(self, data: mujoco.MjData, span: float, count: int) -> Image:
+        """Each row is a mean of the renderings whose slices of time overlap its exposure."""
+        times = span * ((np.arange(count) + 0.5) / count - 0.5)
+        reach = max(self._faults.exposure, span / count) / 2 + span / count / 2
+        overlap = np.clip(reach - abs(times[:, None] - self.sensor.row_times), 0, span / count)
+        weights = (overlap / overlap.sum(0)).astype(np.float32)
+        total = np.zeros(self._pixels.shape, np.float32)
+        for time, weight in zip(times, weights, strict=True):
+            total += weight[:, None, None] * self._render(data, time)
+        return np.asarray(cv2.convertScaleAbs(total), np.uint8)
+
+    def _render(self, data: mujoco.MjData, ahead: float) -> Image:
+        model, posed, everything = self._model, self._posed, mujoco.mjtCatBit.mjCAT_ALL
+        posed.qpos = data.qpos
+        mujoco.mj_integratePos(model, posed.qpos, data.qvel, ahead)
+        mujoco.mj_fwdPosition(model, posed)
         mujoco.mjv_updateScene(
-            self._model, data, self._options, None, self._view, everything, self._scene
+            model, posed, self._options, None, self._view, everything, self._scene
         )
+        self._scenery.add_passer_by(self._scene, posed, data.time + ahead)
         self._gl.make_current()
         mujoco.mjr_render(self._area, self._scene, self._context)
-        mujoco.mjr_readPixels(pixels, None, self._area, self._context)
-        offset = rng.integers(len(self._noise) - pixels.size)
-        noise = self._noise[offset : offset + pixels.size].reshape(pixels.shape)
-        frame = cv2.add(cv2.flip(pixels, 0), noise, dtype=cv2.CV_8U)
-        if self._grey:
-            frame = cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        return np.asarray(frame, np.uint8)
+        mujoco.mjr_readPixels(self._pixels, None, self._area, self._context)
+        return np.asarray(cv2.flip(self._pixels, 0), np.uint8)
 
     def close(self) -> None:
         self._gl.make_current()  # or another camera's textures would be freed

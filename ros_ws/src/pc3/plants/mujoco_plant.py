@@ -10,9 +10,11 @@ import numpy as np
 from pc3.arrays import Floats, Image
 from pc3.errors import InputError
 from pc3.manifest import Actuator
-from pc3.plants.camera import NoisyCamera
+from pc3.plants.camera import SimulatedCamera
+from pc3.plants.drive import Drive
 from pc3.plants.plant import Truth
 from pc3.plants.rig import JointRange, Rig
+from pc3.vision.decode import decompress, to_jpeg
 
 
 class MujocoPlant:
@@ -20,6 +22,7 @@ class MujocoPlant:
         self.rig = rig
         self.name = rig.name
         self.period = 1 / rig.rate
+        self.frame_period = 1 / (rig.camera.rate or rig.rate)
         self.frame_size = (rig.camera.width, rig.camera.height)
         self.actuators = [
             Actuator(name=k, reach=max(-v.low, v.high), **v.model_dump())
@@ -27,16 +30,21 @@ class MujocoPlant:
         ]
         self.model = _load_model(rig)
         # Shorten the physics step until a whole number of them make a frame.
-        substeps = math.ceil(self.period / self.model.opt.timestep - 1e-9)
-        self.model.opt.timestep = self.period / substeps
+        substeps = math.ceil(self.frame_period / self.model.opt.timestep - 1e-9)
+        self.model.opt.timestep = self.frame_period / substeps
+        for name, friction in rig.disturbances.friction.items():
+            self.model.dof_frictionloss[self.model.joint(name).dofadr] += friction
         self.data = mujoco.MjData(self.model)
         self._controls = [self.model.actuator(name).id for name in rig.actuators]
         self._low, self._high = np.array([(a.low, a.high) for a in self.actuators]).T
-        self._camera = NoisyCamera(self.model, rig.camera)
+        self._camera = SimulatedCamera(self.model, rig.camera, rig.disturbances)
         self.reset(0)
 
     def reset(self, seed: int, to: Literal["start", "explore", "goal"] = "start") -> None:
         self._rng = np.random.default_rng(seed)
+        for_drive, for_camera = self._rng.spawn(2)
+        self._drive = Drive(self._low, self._high, self.rig.disturbances, for_drive)
+        self._camera.reset(for_camera)
         self._clock = 0.0
         self._hit_stop = False
         ranges = self.rig.start
@@ -51,9 +59,11 @@ class MujocoPlant:
             self.data.joint(name).qvel = self._rng.uniform(*joint.velocity)
 
     def advance(self, action: Floats, seconds: float) -> None:
-        self.data.ctrl[self._controls] = np.clip(action, self._low, self._high)
+        self._drive.command(action, self._clock)
         self._clock += seconds
-        for _ in range(round((self._clock - self.data.time) / self.model.opt.timestep)):
+        step = self.model.opt.timestep
+        for _ in range(round((self._clock - self.data.time) / step)):
+            self.data.ctrl[self._controls] = self._drive.output(self.data.time + step / 2)
             mujoco.mj_step(self.model, self.data)
             self._hit_stop |= self.data.nl > 0  # the number of joint limits in contact
 
@@ -62,8 +72,18 @@ class MujocoPlant:
         self.data.joint(joint).qvel += speed
 
     def render(self) -> Image:
-        mujoco.mj_fwdPosition(self.model, self.data)  # mj_step leaves the poses one step old
         return self._camera.capture(self.data, self._rng)
+
+    def transmit(self) -> Image | bytes | None:
+        """As a driver sends the view: raw, as a JPEG, or not at all."""
+        if self._camera.sensor.loses_frame():
+            return None
+        quality = self.rig.disturbances.jpeg
+        return to_jpeg(self.render(), quality) if quality else self.render()
+
+    def capture(self) -> Image | None:
+        sent = self.transmit()
+        return decompress(sent) if isinstance(sent, bytes) else sent
 
     def truth(self) -> Truth:
         tolerance = self.rig.success.tolerance
@@ -97,7 +117,7 @@ def _load_model(rig: Rig) -> mujoco.MjModel:
     joints = [model.joint(i) for i in range(model.njnt)]
     require(
         "hinge or slide joint",
-        [*rig.start, *rig.goal, *rig.success.tolerance, *explored],
+        [*rig.start, *rig.goal, *rig.success.tolerance, *explored, *rig.disturbances.friction],
         [joint.name for joint in joints if len(joint.qpos0) == 1],
     )
     require("actuator", rig.actuators, [model.actuator(i).name for i in range(model.nu)])

@@ -15,7 +15,8 @@ class Truth(NamedTuple):
 
 class Plant(Protocol):
     name: str
-    period: float  # seconds between frames
+    period: float  # seconds in a model's step
+    frame_period: float  # seconds between frames
     frame_size: tuple[int, int]  # width, height
     actuators: list[Actuator]
 
@@ -27,6 +28,9 @@ class Plant(Protocol):
 
     def render(self) -> Image:
         """The camera's view now: (height, width, 3) RGB."""
+
+    def capture(self) -> Image | None:
+        """That view as the controller gets it, or None for a frame that was lost."""
 
     def truth(self) -> Truth: ...
 

@@ -1,27 +1,16 @@
 """The rig file: everything about a simulated rig that its MJCF does not say."""
 
-from collections.abc import Hashable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Self
 
-import yaml
-from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from pc3.errors import InputError
 from pc3.files import shipped
 from pc3.manifest import MAX_SIDE, Limits, Manifest, Recipe
-from pc3.schema import Schema
-
-MAX_BYTES = 100_000
-
-
-def _ordered(interval: tuple[float, float]) -> tuple[float, float]:
-    if interval[0] > interval[1]:
-        raise ValueError(f"{list(interval)} must be [low, high]")
-    return interval
-
-
-Interval = Annotated[tuple[float, float], AfterValidator(_ordered)]
+from pc3.plants.disturbances import Disturbances
+from pc3.schema import Interval, Schema
+from pc3.yaml_file import read_yaml
 
 
 class Camera(Schema):
@@ -30,6 +19,7 @@ class Camera(Schema):
     height: int = Field(240, ge=16, le=MAX_SIDE)
     noise: float = Field(0, ge=0, le=64)  # standard deviation, in grey levels of 255
     grey: bool = False
+    rate: float | None = Field(None, ge=1, le=1000)  # if not the rig's
 
 
 class JointRange(Schema):
@@ -66,21 +56,15 @@ class Rig(Schema):
     success: Success
     explore: list[Region] = Field(min_length=1)
     recipe: Recipe = Recipe()
+    disturbances: Disturbances = Disturbances()
 
     @property
     def name(self) -> str:
         return self.model.stem
 
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        """Refuse a repeated key: PyYAML would silently keep the last, which may be a limit."""
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+    def undisturbed(self) -> Self:
+        camera = self.camera.model_copy(update={"rate": None})
+        return self.model_copy(update={"camera": camera, "disturbances": Disturbances()})
 
 
 def load_rig(task: str) -> Rig:
@@ -89,24 +73,14 @@ def load_rig(task: str) -> Rig:
     path = known.get(task, Path(task).expanduser())
     if not path.is_file():
         raise InputError(f"unknown rig {task!r}: give {', '.join(known)} or a rig file's path")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: a rig file is at most {MAX_BYTES} bytes")
-    try:
-        data = yaml.load(path.read_bytes(), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-    rig = Rig.parse(data, path)
+    rig = Rig.parse(read_yaml(path), path)
     return rig.model_copy(update={"model": path.resolve().parent / rig.model})
 
 
 def check_model_fits(rig: Rig, manifest: Manifest) -> None:
     """Refuse a model whose camera, rate or actuators are not this rig's."""
-    view, camera = manifest.view, rig.camera
+    manifest.view.check_size(rig.camera.width, rig.camera.height)
     for what, model_has, rig_has in [
-        ("frame size", f"{view.width}x{view.height}", f"{camera.width}x{camera.height}"),
         ("rate", f"{1 / manifest.period:g} Hz", f"{rig.rate:g} Hz"),
         (
             "actuators",

@@ -13,6 +13,8 @@ from pc3.onnx_graph import shapes
 from pc3.session import BoundSession
 from pc3.vision.preprocess import preprocess
 
+OUTPUTS = "code", "evidence", "centres"
+
 
 class Encoder:
     """Write K preprocessed frames to `frames`, oldest first, and call."""
@@ -20,8 +22,10 @@ class Encoder:
     def __init__(self, model: onnx.ModelProto, view: View, device: str = "cpu") -> None:
         self.device = device
         self.frames = np.zeros(view.input_shape, np.float32)
-        outputs = {name: np.zeros(shapes(model)[name], np.float32) for name in ("code", "evidence")}
-        self._code, self._evidence = outputs.values()
+        outputs = {k: np.zeros(v, np.float32) for k, v in shapes(model).items() if k in OUTPUTS}
+        self._code, self._evidence = outputs["code"], outputs["evidence"]
+        # Each part's row and column in the last input, if the graph gives them.
+        self.centres = outputs.get("centres", np.zeros((1, 0, 2)))[0]
         self._session = BoundSession(model, {"frames": self.frames}, outputs, device)
 
     def __call__(self) -> tuple[Floats, list[float]]:

@@ -1,5 +1,6 @@
 """Frame -> encoder input. Training and running both come through here."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,27 +12,34 @@ from pc3.manifest import View
 
 def preprocess(frame: Image, view: View, out: Image | None = None) -> Image:
     """Crop an RGB or grey frame to the moving region and shrink it by averaging: (h, w, 3)."""
-    check_frame(frame, view)
     if out is None:
         out = np.empty(view.input_shape[1:], np.uint8)
-    rows = np.ascontiguousarray(frame).reshape(view.height, -1)
-    rows.flags.writeable = False  # or a read-only frame would need compiling for, mid-run
-    sums = np.empty(rows.shape[1], np.uint32)
-    _shrink(rows, rows.shape[1] // view.width, *view.crop[:2], view.shrink, sums, out)
-    return out
+    return shrink(resized(frame, view), *view.crop[:2], view.shrink, out)
 
 
-def check_frame(frame: Image, view: View) -> None:
+def resized(frame: Image, view: View) -> Image:
+    """The frame at the size that the model was trained on."""
     if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8:
         kind = getattr(frame, "dtype", type(frame).__name__)
         raise InputError(f"a frame must be a uint8 array, not {kind}")
     if frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,)):
         raise InputError(f"a frame must be (height, width, 3) or grey, not {frame.shape}")
-    if frame.shape[:2] != (view.height, view.width):
-        raise InputError(
-            f"the frame is {frame.shape[1]}x{frame.shape[0]}, "
-            f"but the model was trained on {view.width}x{view.height}"
-        )
+    if frame.shape[:2] == (view.height, view.width):
+        return frame
+    view.check_size(frame.shape[1], frame.shape[0])
+    # OpenCV's area averaging is only fast when it halves, which is what INTER_LINEAR then does.
+    while frame.shape[0] > 2 * view.height:
+        frame = np.asarray(cv2.resize(frame, (frame.shape[1] // 2, frame.shape[0] // 2)))
+    return np.asarray(cv2.resize(frame, (view.width, view.height)))
+
+
+def shrink(frame: Image, x: int, y: int, factor: int, out: Image) -> Image:
+    """Fill `out` with the means of square blocks of `frame`, from (x, y) on."""
+    rows = np.ascontiguousarray(frame).reshape(len(frame), -1)
+    rows.flags.writeable = False  # or a read-only frame would need compiling for, mid-run
+    sums = np.empty(rows.shape[1], np.uint32)
+    _shrink(rows, rows.shape[1] // frame.shape[1], x, y, factor, sums, out)
+    return out
 
 
 @kernel

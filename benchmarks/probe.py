@@ -1,0 +1,67 @@
+"""A node from which a test or a benchmark starts others and talks to them."""
+
+import os
+import time
+from contextlib import ExitStack, contextmanager
+from unittest import mock
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from pc3_ros.graph import SIM_NAMESPACE
+from pc3_ros.network import shared_memory_only
+from pc3_ros.runner import private_domain, running
+from pc3_ros.topics import EVERY
+
+
+class Probe:
+    def __init__(self, stack, folder):
+        self.stack, self.folder = stack, folder
+        context = rclpy.Context()
+        rclpy.init(context=context, signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(context.shutdown)
+        self.node = rclpy.create_node("probe", namespace=SIM_NAMESPACE, context=context)
+        stack.callback(self.node.destroy_node)
+        self.executor = SingleThreadedExecutor(context=context)
+        stack.callback(self.executor.shutdown)
+        self.executor.add_node(self.node)
+
+    def start(self, nodes, **options):
+        return self.stack.enter_context(running(nodes, {}, self.folder, **options))
+
+    def listen(self, kind, topic, read=lambda message: message, qos=EVERY):
+        heard = []
+        self.node.create_subscription(kind, topic, lambda m: heard.append(read(m)), qos)
+        return heard
+
+    def until(self, condition, meanwhile=lambda: None):
+        deadline = time.monotonic() + 90
+        while not condition():
+            assert time.monotonic() < deadline, [
+                p.read_text() for p in self.folder.glob("*_node.log")
+            ]
+            meanwhile()
+            self.executor.spin_once(0.02)
+
+    def wait(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
+    def call(self, kind, name, **request):
+        client = self.node.create_client(kind, name)
+        self.until(client.service_is_ready)
+        future = client.call_async(kind.Request(**request))
+        self.until(future.done)
+        self.node.destroy_client(client)
+        return future.result()
+
+
+@contextmanager
+def open_probe(folder):
+    """In a private domain, over shared memory."""
+    with ExitStack() as stack:
+        domain = stack.enter_context(private_domain())
+        stack.enter_context(mock.patch.dict(os.environ, PC3_NETWORK=""))
+        os.environ.update(shared_memory_only(), ROS_DOMAIN_ID=str(domain), ROS_LOG_DIR=str(folder))
+        yield Probe(stack, folder)

@@ -1,0 +1,68 @@
+"""Reference firmware for MicroPython: serial commands -> a motor, with its own watchdog.
+
+Copy this, board.py and ros_ws/src/pc3/hardware/wire.py to the board. Edit only board.py.
+"""
+
+import math
+import select
+import sys
+import time
+
+import board
+import micropython
+import wire
+
+TIMEOUT_MS = 90  # without a command while driving: 4.5 periods at 50 Hz
+REPORT_MS = 10
+
+
+def numbers(fields):
+    """The command's values, or None if they are not one finite number for each motor."""
+    try:
+        values = [float(field) for field in fields]
+    except ValueError:
+        return None
+    return values if len(values) == board.MOTORS and all(map(math.isfinite, values)) else None
+
+
+def run():
+    """Starts tripped. Only the safe command clears a trip, and only with every switch clear."""
+    parser, incoming = wire.Parser(), select.poll()
+    incoming.register(sys.stdin, select.POLLIN)
+    state, commanded, reported = wire.TRIPPED, None, time.ticks_ms()
+    while True:
+        data = b""
+        while len(data) < wire.LONGEST and incoming.poll(0 if data else 1):
+            data += sys.stdin.buffer.read(1)
+        board.feed_watchdog()
+        now = time.ticks_ms()
+        late = commanded is not None and time.ticks_diff(now, commanded) > TIMEOUT_MS
+        switch = wire.ESTOP if board.estop() else wire.LIMIT if board.limit() else None
+        if switch or late:
+            state, commanded = switch or wire.TRIPPED, None
+            board.rest()
+        for kind, *fields in parser.feed(data):
+            if kind == wire.DRIVE and state == wire.READY:
+                if values := numbers(fields):
+                    commanded = now
+                    board.drive(values)
+                else:
+                    state, commanded = wire.TRIPPED, None
+                    board.rest()
+            elif kind == wire.SAFE:
+                state, commanded = switch or wire.READY, None
+                board.rest()
+        if time.ticks_diff(now, reported) >= REPORT_MS:
+            reported = now
+            sys.stdout.write(wire.pack(wire.STATUS, state).decode())
+
+
+# Noise on the line must not be taken for Ctrl-C. Pressing the emergency stop at power-up
+# skips this, and leaves the board open for new files.
+if not board.estop():
+    micropython.kbd_intr(-1)
+    board.start_watchdog()
+try:
+    run()
+finally:
+    board.rest()

@@ -1,0 +1,207 @@
+
+"use strict";
+const data = JSON.parse(document.getElementById("data").textContent);
+const main = document.querySelector("main");
+const WIDE = 1030, HALF = 495, LEFT = 84;
+const colour = (i) => `var(--c${i % 5})`;
+const watchers = [];  // each is told the shot on show
+let seek = () => {};
+
+function add(parent, tag, attributes = {}, text = "") {
+  const drawn = tag === "svg" || parent instanceof SVGElement;
+  const node = document.createElementNS(`http://www.w3.org/${drawn ? "2000/svg" : "1999/xhtml"}`, tag);
+  set(node, attributes).textContent = text;
+  return parent.appendChild(node);
+}
+
+function set(node, attributes) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
+}
+
+function card(parent, title, caption, keys = []) {
+  const section = add(parent, "section"), header = add(section, "header");
+  add(header, "h2", {}, title);
+  for (const [name, paint] of keys) add(header, "span", { class: "key", style: `--colour:${paint}` }, name);
+  if (caption) add(header, "span", { class: "caption" }, caption);
+  return section;
+}
+
+const usable = (points) => points.filter((point) => !point.includes(null));
+
+function range(values, margin) {
+  const low = values.reduce((a, b) => Math.min(a, b), Infinity);
+  const high = values.reduce((a, b) => Math.max(a, b), -Infinity);
+  const pad = high > low ? margin * (high - low) : 0.5;
+  return low <= high ? [low - pad, high + pad] : [0, 1];
+}
+
+function ticks([low, high], count) {
+  const rough = (high - low) / count, power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((k) => k * power >= rough), found = [];
+  for (let k = Math.ceil(low / step); k * step <= high; k++) found.push(k * step);
+  return found;
+}
+
+function logTicks([low, high]) {
+  const steps = high - low > 2.5 ? [1] : [1, 2, 5], found = [];
+  for (let power = Math.floor(low); power <= high; power++) found.push(...steps.map((k) => k * 10 ** power));
+  return found.filter((value) => Math.log10(value) >= low && Math.log10(value) <= high);
+}
+
+// Axes, and the functions from values to places on them.
+function axes(section, { width, height, xs, ys, log, unit = "", left = LEFT, bare }) {
+  const svg = add(section, "svg", { viewBox: `0 0 ${width} ${height}`, role: "img" });
+  const bottom = height - 20, right = width - 14, label = (value) => String(+value.toPrecision(5));
+  const x = (value) => left + ((right - left) * (value - xs[0])) / (xs[1] - xs[0]);
+  const scaled = (value) => (log ? Math.max(Math.log10(value), ys[0]) : value);
+  const y = (value) => bottom - ((bottom - 4) * (scaled(value) - ys[0])) / (ys[1] - ys[0]);
+  for (const value of ticks(xs, width / 70)) {
+    add(svg, "line", { class: "rule", x1: x(value), x2: x(value), y1: 4, y2: bottom });
+    add(svg, "text", { x: x(value), y: height - 5, "text-anchor": "middle" }, label(value) + unit);
+  }
+  for (const value of bare ? [] : log ? logTicks(ys) : ticks(ys, height / 28)) {
+    add(svg, "line", { class: "rule", x1: left, x2: right, y1: y(value), y2: y(value) });
+    add(svg, "text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, label(value));
+  }
+  const trace = (points) => usable(points).map(([a, b]) => `${x(a).toFixed(1)},${y(b).toFixed(1)}`).join(" ");
+  return { svg, x, y, trace, left, right, bottom, width, xs };
+}
+
+function followTime({ svg, x, left, right, bottom, width, xs }) {
+  const cursor = add(svg, "line", { class: "cursor", y1: 0, y2: bottom });
+  watchers.push((shot) => set(cursor, { x1: x(shot.time), x2: x(shot.time) }));
+  svg.classList.add("seekable");
+  svg.onpointerdown = svg.onpointermove = (event) => {
+    const box = svg.getBoundingClientRect(), place = ((event.clientX - box.left) * width) / box.width;
+    if (event.buttons) seek((xs[1] * (place - left)) / (right - left));
+  };
+}
+
+function chart(parent, { title, caption, lines, limits = [], log, actuator, x }) {
+  const timed = data.kind === "run", points = lines.flatMap((line) => usable(line.points));
+  const keys = lines.map((line, i) => [line.name, colour(i)]);
+  if (limits.length) keys.push(["plan", colour(2)], ["limits", "var(--bad)"]);
+  const values = points.map((point) => point[1]).concat(limits);
+  const section = card(parent, title, [caption, x && `Across: ${x}.`].join(" ").trim(), keys.length > 1 ? keys : []);
+  const plot = axes(section, {
+    ...(timed ? { width: WIDE, height: 150, unit: " s" } : { width: HALF, height: 240, left: 44 }),
+    xs: timed ? [0, data.end || 1] : range(points.map((point) => point[0]), 0),
+    ys: range(log ? values.filter((value) => value > 0).map(Math.log10) : values, 0.06),
+    log,
+  });
+  for (const limit of limits) {
+    add(plot.svg, "line", { class: "limit", x1: plot.left, x2: plot.right, y1: plot.y(limit), y2: plot.y(limit) });
+  }
+  lines.forEach((line, i) => add(plot.svg, "polyline", { points: plot.trace(line.points), stroke: colour(i) }));
+  if (timed) {
+    const plan = add(plot.svg, "polyline", { class: "plan" });
+    watchers.push((shot) => set(plan, { points: plot.trace(shot.planned?.[actuator] ?? []) }));
+    followTime(plot);
+  }
+}
+
+// Axes with one scale both ways.
+function plane(section, points, height) {
+  const [xs, ys] = [0, 1].map((k) => range(points.map((point) => point[k]), 0.08));
+  const aspect = (HALF - 58) / (height - 24), span = Math.max((xs[1] - xs[0]) / aspect, ys[1] - ys[0]);
+  const about = ([low, high], size) => [(low + high - size) / 2, (low + high + size) / 2];
+  return axes(section, { width: HALF, height, left: 44, xs: about(xs, span * aspect), ys: about(ys, span) });
+}
+
+function video(parent) {
+  const section = card(parent, "Camera"), image = add(section, "img", { alt: "The camera's view" });
+  const controls = add(section, "div", { class: "controls" }), shots = data.shots;
+  const button = add(controls, "button", {}, "Play");
+  const slider = add(controls, "input", { type: "range", min: 0, max: shots.length - 1, value: 0, "aria-label": "Time" });
+  const output = add(controls, "output");
+  let origin = null;
+  watchers.push((shot) => {
+    image.src = shot.jpeg;
+    output.textContent = `${shot.time.toFixed(2)} s, frame ${shot.frame}`;
+  });
+  const show = (index) => {
+    slider.value = index;
+    for (const watcher of watchers) watcher(shots[index]);
+  };
+  const at = (time) => Math.max(0, shots.findLastIndex((shot) => shot.time <= time));
+  const pause = () => { origin = null; button.textContent = "Play"; };
+  const play = () => {
+    if (origin === null) return;
+    const index = at(performance.now() / 1000 - origin);
+    if (index !== +slider.value) show(index);
+    index < shots.length - 1 ? requestAnimationFrame(play) : pause();
+  };
+  button.onclick = () => {
+    if (origin !== null) return pause();
+    origin = performance.now() / 1000 - shots[+slider.value < shots.length - 1 ? +slider.value : 0].time;
+    button.textContent = "Pause";
+    play();
+  };
+  seek = (time) => { pause(); show(at(time)); };
+  slider.oninput = () => { pause(); show(+slider.value); };
+}
+
+function latentPath(parent) {
+  const keys = [["last half second", colour(0)], ["plan", colour(2)], ["whole run", "var(--idle)"]];
+  const path = usable(data.path), places = (rows) => rows.map((row) => row.slice(1));
+  const plot = plane(card(parent, "Latent path", "", keys), places(path), 400);
+  add(plot.svg, "polyline", { points: plot.trace(places(path)), stroke: "var(--idle)" });
+  const tail = add(plot.svg, "polyline", { stroke: colour(0), style: "stroke-width:2.5" });
+  const plan = add(plot.svg, "polyline", { class: "plan" }), dot = add(plot.svg, "circle", { fill: colour(0) });
+  watchers.push((shot) => {
+    const recent = places(path.filter(([time]) => time <= shot.time && time > shot.time - 0.5)), now = recent.at(-1);
+    set(tail, { points: plot.trace(recent) });
+    set(plan, { points: plot.trace(shot.plan ?? []) });
+    set(dot, now ? { cx: plot.x(now[0]), cy: plot.y(now[1]), r: 5 } : { r: 0 });
+  });
+}
+
+function timeline(parent) {
+  const lanes = [...new Set(data.events.map((event) => event.lane))];
+  const keys = [["driving", colour(2)], ["idle", "var(--idle)"], ["fault", "var(--bad)"]];
+  const section = card(parent, "Faults", data.events.some((event) => event.grave) ? "" : "There were none.", keys);
+  const plot = axes(section, { width: WIDE, height: 26 + 22 * lanes.length, xs: [0, data.end || 1], ys: [0, 1], unit: " s", bare: true });
+  lanes.forEach((lane, i) => add(plot.svg, "text", { x: LEFT - 6, y: 19 + 22 * i, "text-anchor": "end" }, lane.slice(0, 14)));
+  const table = add(section, "table"), head = add(add(table, "thead"), "tr"), body = add(table, "tbody");
+  for (const name of ["from", "for", "where", "what"]) add(head, "th", {}, name);
+  for (const { start, end, lane, text, grave } of data.events) {
+    const fill = grave ? "var(--bad)" : text === "driving" ? colour(2) : "var(--idle)";
+    const width = Math.max(2, plot.x(end) - plot.x(start));
+    add(add(plot.svg, "rect", { x: plot.x(start), y: 7 + 22 * lanes.indexOf(lane), width, height: 16, fill }), "title", {}, text);
+    const row = add(body, "tr", { class: grave ? "grave" : "" });
+    for (const cell of [`${start.toFixed(2)} s`, `${(end - start).toFixed(2)} s`, lane, text]) add(row, "td", {}, cell);
+    row.onclick = () => seek(start);
+  }
+  followTime(plot);
+}
+
+function latentMap(parent, { title, caption, dots, goal }) {
+  const plot = plane(card(parent, title, caption), usable(dots), 350);
+  for (const [a, b, away] of usable(dots)) {
+    add(plot.svg, "circle", { cx: plot.x(a), cy: plot.y(b), r: 2.5, fill: colour(0), opacity: 1 - 0.85 * away });
+  }
+  add(plot.svg, "circle", { class: "ring", cx: plot.x(goal[0]), cy: plot.y(goal[1]), r: 8 });
+}
+
+document.title = `${data.title}: PC3 ${data.kind}`;
+add(main, "h1", {}, data.title);
+const facts = add(main, "dl");
+for (const [name, value] of data.facts) {
+  const fact = add(facts, "div");
+  add(fact, "dt", {}, name);
+  add(fact, "dd", {}, value);
+}
+for (const note of data.notes) add(main, "p", { class: "note" }, note);
+const grid = add(main, "div", { class: "grid" });
+if (data.kind === "run") {
+  if (data.shots.length) video(grid);
+  if (data.path.length) latentPath(grid);
+  for (const one of data.charts) chart(main, one);
+  if (data.events.length) timeline(main);
+  seek(0);
+} else {
+  add(card(grid, "Goal", "With the region and the parts that the encoder watches."), "img", { src: data.goal, alt: "The goal" });
+  for (const map of data.maps) latentMap(grid, map);
+  for (const one of data.charts) chart(grid, one);
+}

@@ -1,0 +1,70 @@
+"""Writing a rosbag2 folder with MCAP storage, readable however the writing ends."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from pc3.bags.types import typestore
+from pc3.errors import InputError
+
+VERSION: Final = 8  # of rosbag2's metadata, which Iron and later read
+
+
+class Entry(NamedTuple):
+    topic: str
+    kind: str
+    time: int
+    data: bytes  # serialised
+
+
+class BagWriter:
+    def __init__(self, path: Path, compress: bool = False) -> None:
+        check_destination(path)
+        if path.exists():
+            path.rmdir()
+        self.path = path
+        self._writer = Writer(path, version=VERSION, storage_plugin=StoragePlugin.MCAP)
+        if compress:
+            self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+        self._writer.open()
+        self._connections: dict[tuple[str, str], Any] = {}
+        self.flush()
+
+    def write(self, entry: Entry) -> None:
+        if (key := entry[:2]) not in self._connections:
+            self._connections[key] = self._writer.add_connection(*key, typestore=typestore())
+        self._writer.write(self._connections[key], entry.time, entry.data)
+
+    def flush(self) -> None:
+        """Hand everything to the operating system. rosbags alone waits for a megabyte."""
+        storage: Any = self._writer.storage
+        if storage.chunk.bio.tell():
+            storage.close_chunk()
+        storage.bio.flush()
+
+    def close(self, **notes: object) -> None:
+        for key, value in notes.items():
+            self._writer.set_custom_data(key, str(value))
+        self._writer.close()
+
+    def abandon(self) -> None:
+        """After a failed write: keep what is there."""
+        with suppress(OSError):
+            self._writer.abort()
+
+
+def check_destination(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists, and a bag is never overwritten; choose another name")
+
+
+def describe_rate(path: Path, bytes_a_second: float, compress: bool) -> str:
+    free = shutil.disk_usage(next(p for p in [path, *path.absolute().parents] if p.exists())).free
+    most, least = ("at most ", " or more") if compress else ("", "")
+    return (
+        f"recording {most}{60e-6 * bytes_a_second:,.0f} MB a minute to {path}; "
+        f"the disk's free {free / 1e9:.1f} GB last {free / bytes_a_second / 60:,.0f} minutes{least}"
+    )

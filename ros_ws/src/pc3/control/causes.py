@@ -1,0 +1,22 @@
+"""Why a command does not follow the plan. These strings are what users read."""
+
+DISARMED = "disarmed"
+STOPPED = "stopped: "  # and then the cause that disarmed it
+PULSE = "test pulse"
+
+NO_FRAMES = "no fresh frames"
+NO_PLAN = "no fresh plan"
+CLOCK_JUMP = "the clock jumped"
+STAMPS = "the camera's stamps jumped, or its frames are late"
+ANOTHER_MODEL = "the latent is from another model"
+EMERGENCY = "emergency stop"
+
+UNEXPLAINED = "the model cannot explain the frames"
+WRONG_VIEW = "the view is not the model's: the camera is covered, or has moved too far"
+FROZEN = "the picture is frozen"
+REVERSED = "the rig moves against the commands: a motor is reversed, or the delay is wrong"
+NOT_FINITE = "non-finite input"
+SATURATED = "the command has been at its limit for too long"
+
+FROM_DATA = (UNEXPLAINED, WRONG_VIEW, FROZEN, REVERSED, NOT_FINITE, SATURATED)
+"""The causes that follow from frames and commands alone, so that a replay must find them too."""

@@ -1,0 +1,53 @@
+"""An alpha-beta filter on the encoder's code, with the learned dynamics as its prediction."""
+
+from functools import cache
+
+import numpy as np
+
+from pc3.arrays import Floats
+from pc3.bundle import Bundle
+from pc3.control.history import History
+from pc3.control.signals import SECOND
+from pc3.control.state import assemble
+from pc3.plan.backends import open_predictor
+
+
+class Filter:
+    def __init__(self, bundle: Bundle, history: History) -> None:
+        self._settings, self._history = bundle.manifest.latent, history
+        self._period = round(bundle.manifest.period * SECOND)
+        self._actuators = len(bundle.manifest.actuators)
+        self._dynamics = open_predictor(bundle)
+        self._gain = cache(self._make_gain)
+
+    def start(self, code: Floats, stamp: int) -> Floats:
+        """The state at a first frame, which says nothing of the velocity."""
+        held = self._history.mean(stamp - self._period, stamp)
+        return assemble(code, 0 * code, held, self._settings.velocity_scale)
+
+    def predict(self, state: Floats, start: int, end: int, signs: Floats | None = None) -> Floats:
+        """Roll on through the commands, or those times `signs`, over any number of steps."""
+        elapsed = (end - start) / self._period
+        steps = max(1, round(elapsed))
+        for step in range(steps):
+            times = (start + (end - start) * k // steps for k in (step, step + 1))
+            held = self._history.mean(*times)
+            held = held if signs is None else signs * held
+            before, state = state, self._dynamics.step(state, held)
+        if elapsed != steps:
+            state += (elapsed - steps) * (state - before)
+            state[-len(held) :] = held
+        return state
+
+    def correct(self, state: Floats, error: Floats, elapsed: int, moving: bool) -> None:
+        """Move a predicted state by its code's `error`; all the way if it had no velocity."""
+        state += error.dot(self._gain(round(elapsed / self._period, 2), moving))
+
+    def _make_gain(self, elapsed: float, moving: bool) -> Floats:
+        settings = self._settings
+        alpha, beta = (settings.code_gain, settings.velocity_gain) if moving else (1, 1)
+        identity = np.eye(settings.code_size, dtype=np.float32)
+        action = np.zeros((settings.code_size, self._actuators), np.float32)
+        return assemble(
+            alpha * identity, beta / elapsed * identity, action, settings.velocity_scale
+        )

@@ -1,0 +1,31 @@
+"""What a node was started with: all that a replay needs besides the bundle and the signals."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pc3.hardware.hardware_file import Hardware
+from pc3.manifest import Actuator, Weights
+from pc3.schema import Schema
+
+Role = Literal["encoder", "planner", "command"]
+
+
+class PackedAim(Schema):
+    """An aim that is not the bundle's. Fitting its value again elsewhere would give another."""
+
+    code: list[float]
+    weights: Weights
+    value: str  # an ONNX graph, in base 64
+
+
+class Settings(Schema):
+    role: Role
+    model: str  # a shipped name or an absolute path
+    digest: str
+    actuators: list[Actuator]  # with the limits in force
+    hardware: Hardware | None = None  # if there is a hardware file
+    delay: float = 0
+    search: dict[str, int] = Field(default_factory=dict)  # where it is not the bundle's
+    aim_number: int = 0
+    aim: PackedAim | None = None

@@ -1,0 +1,97 @@
+"""The hardware file: what a real rig's drives take, and how far they may be pushed."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from pc3.arrays import Floats
+from pc3.errors import InputError
+from pc3.manifest import MAX_DELAY, Limits, Manifest
+from pc3.schema import Interval, Schema
+from pc3.yaml_file import read_yaml
+
+KINDS = {  # by unit, written without spaces or dots
+    **dict.fromkeys(["N", "Nm", "mNm", "A"], "force"),
+    **dict.fromkeys(["V", "mV"], "voltage"),
+    **dict.fromkeys(["m/s", "mm/s", "rad/s", "deg/s", "rpm"], "velocity"),
+    **dict.fromkeys(["m", "mm", "rad", "deg"], "position"),
+}
+
+
+def _plain(unit: str) -> str:
+    return re.sub(r"[\s.*·⋅-]", "", unit)
+
+
+class Drive(Limits):
+    kind: Literal["force", "voltage", "velocity"]
+    safe: float = 0
+    slew: PositiveFloat | None = None  # units a second
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _refuse_position(cls, kind: Any) -> Any:
+        if kind == "position":
+            raise ValueError(
+                "a position command has no safe value; drive by force, voltage or velocity"
+            )
+        return "force" if kind in ("torque", "effort") else kind
+
+    @model_validator(mode="after")
+    def _check_safe(self) -> Self:
+        if not self.low <= self.safe <= self.high:
+            raise ValueError(f"safe ({self.safe:g}) is outside [{self.low:g}, {self.high:g}]")
+        return self
+
+
+class Hardware(Schema):
+    actuators: dict[str, Drive] = Field(min_length=1, max_length=16)
+    delay: float = Field(0.0, ge=0, le=MAX_DELAY)
+    max_saturation: PositiveFloat = 3
+    joint_limits: dict[str, Interval] = Field(default_factory=dict)
+
+    @property
+    def safe(self) -> Floats:
+        return np.array([drive.safe for drive in self.actuators.values()])
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> Self:
+        """What is assumed when there is no file: the model's own limits, and zero as safe."""
+        drives = {
+            a.name: Drive(kind="force", low=a.low, high=a.high, unit=a.unit)
+            for a in manifest.actuators
+        }
+        return cls(actuators=drives)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        hardware = cls.parse(read_yaml(Path(path).expanduser()), path)
+        for name, drive in hardware.actuators.items():
+            if (kind := KINDS.get(_plain(drive.unit), drive.kind)) != drive.kind:
+                raise InputError(f"{path}: {name} is a {drive.kind}, but {drive.unit} is a {kind}")
+        return hardware
+
+    def limit(self, manifest: Manifest) -> Manifest:
+        """The model, with the narrower of its limits and these. Refuses other drives or units."""
+        ours = [(name, _plain(drive.unit)) for name, drive in self.actuators.items()]
+        theirs = [(actuator.name, _plain(actuator.unit)) for actuator in manifest.actuators]
+        if ours != theirs:
+            has, wants = (
+                ", ".join(f"{n} ({u or 'no unit'})" for n, u in x) for x in (ours, theirs)
+            )
+            raise InputError(f"the hardware file has {has}, but the model drives {wants}")
+        actuators = [
+            a.model_copy(update={"low": max(a.low, d.low), "high": min(a.high, d.high)})
+            for a, d in zip(manifest.actuators, self.actuators.values(), strict=True)
+        ]
+        return manifest.model_copy(update={"actuators": actuators})
+
+
+def load_hardware(path: str | os.PathLike[str] | None, manifest: Manifest) -> Hardware:
+    """The file at `path`, checked against the model, or with no path what the model implies."""
+    hardware = Hardware.load(path) if path else Hardware.of(manifest)
+    hardware.limit(manifest)
+    return hardware

@@ -1,0 +1,18 @@
+"""Topics and services, relative to a graph's namespace. docs/ros.md describes them."""
+
+IMAGE = "camera/image_raw"
+COMMANDS = "effort_controller/commands"
+JOINT_STATES = "joint_states"
+DIAGNOSTICS = "/diagnostics"
+
+LATENT = "pc3/latent"
+PLAN = "pc3/plan"
+APPLIED = "pc3/applied"
+SETTINGS = "pc3/settings"
+GOAL = "pc3/goal"
+DEBUG_IMAGE = "pc3/debug_image"
+ESTOP = "pc3/estop"
+INTERLOCK = "pc3/interlock"
+
+ARM = "pc3/arm"
+PULSE = "pc3/pulse"

@@ -1,0 +1,49 @@
+"""The Estimator, Planner and Commander as a recording's settings describe them."""
+
+from dataclasses import dataclass
+
+from pc3.bundle import Bundle
+from pc3.control.commander import Commander
+from pc3.control.controller import Controller
+from pc3.control.estimator import Estimator
+from pc3.control.objective import unpack_aim
+from pc3.control.planner import Planner
+from pc3.control.settings import Settings
+from pc3.plan.backends import open_predictor
+
+
+@dataclass(frozen=True)
+class Setup:
+    bundle: Bundle
+    device: str = "cpu"
+    backend: str = "auto"
+    delay: float | None = None  # if not the recorded one
+
+    def estimator(self, settings: Settings) -> Estimator:
+        return Estimator(self.bundle, self.device, self._delay(settings))
+
+    def planner(self, settings: Settings) -> Planner:
+        bundle = self.bundle.adjusted(settings.hardware, settings.search)
+        aim = unpack_aim(settings.aim) if settings.aim else None
+        planner = Planner(bundle, self.device, self._backend(), aim=aim)
+        planner.aim_number = settings.aim_number
+        return planner
+
+    def commander(self, settings: Settings) -> Commander:
+        return Commander(self.bundle.manifest, rearm=True, hardware=settings.hardware)
+
+    def controller(self, settings: dict[str, Settings]) -> Controller:
+        """With the rig's recorded limits and delay, but the bundle's own goal and search."""
+        hardware = settings["command"].hardware if "command" in settings else None
+        delay = self._delay(settings.get("encoder"))
+        return Controller(self.bundle, self.device, self._backend(), 1, hardware, delay)
+
+    def _delay(self, settings: Settings | None) -> float:
+        return (settings.delay if settings else 0) if self.delay is None else self.delay
+
+    def _backend(self) -> str:
+        """Never chosen by timing, so that a replay repeats."""
+        if self.backend != "auto":
+            return self.backend
+        compiled = self.device == "cpu" and open_predictor(self.bundle).name == "compiled"
+        return "compiled" if compiled else "onnx"

@@ -1,0 +1,167 @@
+"""Each stage of a live run, computed again from what its messages say that it used.
+
+A stage is given recorded inputs where its own would let rounding grow from frame to frame, and
+is compared with its recorded output. The command comes from the recomputed latent and plan.
+"""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from pc3.bags.recording import Frame
+from pc3.control import causes
+from pc3.control.objective import unpack_aim
+from pc3.control.settings import Settings
+from pc3.control.signals import Command, Latent, Plan
+from pc3.replay.setup import Setup
+from pc3.replay.verdict import Verdict, distance
+
+USED = 3  # a plan's first steps, which become commands
+SLACK = 10  # times the tolerance, for its gains and for the steps that never do
+NUDGES = 1e-6, 1e-4, 64  # the smallest, the largest, and how many
+
+
+class EncoderStage:
+    def __init__(self, setup: Setup, settings: Settings, verdict: Verdict) -> None:
+        self._estimator, self._verdict = setup.estimator(settings), verdict
+        manifest = setup.bundle.manifest
+        # After a gap, the commands still on their way and the frames to compare with are unknown.
+        self._blind = 1 + manifest.view.frames + math.ceil(settings.delay / manifest.period)
+        self._unknown = 0
+        self._applied: int | None = None
+
+    def __call__(self, latent: Latent, frame: Frame | None, commands: deque[Command]) -> Latent:
+        """Takes from `commands` those that the latent used."""
+        estimator = self._estimator
+        whole = self._apply(latent.applied, commands) and frame is not None
+        if latent.previous is None:
+            estimator.restart()
+        if not whole or latent.previous != estimator.newest:
+            self._unknown = self._blind
+        computed = estimator.update(frame.picture(), latent.stamp) if frame else None
+        if self._unknown or frame is None:
+            if latent.explained:
+                estimator.resume(latent)
+                self._unknown -= 1
+            self._verdict.unchecked["encoder"] += 1
+            return latent
+        self._verdict.checked["encoder"] += 1
+        if computed is None:
+            self._verdict.differ(frame.number, "encoder", "the frame is skipped now")
+            return latent
+        if latent.fault == causes.STAMPS:  # the node's finding, from the time of arrival
+            computed = computed._replace(fault=latent.fault)
+        if computed.fault != latent.fault:
+            now, then = (x.fault or "none" for x in (computed, latent))
+            self._verdict.differ(frame.number, "encoder", f"the fault is {now!r}, and was {then!r}")
+        elif (gap := distance(computed.due, latent.due)) > self._verdict.tolerance:
+            self._verdict.differ(frame.number, "encoder", f"the latent differs by {gap:.3g}")
+        return computed
+
+    def _apply(self, last: int | None, commands: deque[Command]) -> bool:
+        """Returns whether the recording has the `last` command that was used."""
+        if last is None or last == self._applied:
+            return True
+        found = any(command.stamp == last for command in commands)
+        while commands and (self._applied != last if found else commands[0].stamp < last):
+            self._estimator.applied(commands[0])
+            self._applied = commands.popleft().stamp
+        return found
+
+
+class PlannerStage:
+    def __init__(self, setup: Setup, settings: Settings, verdict: Verdict) -> None:
+        self._planner, self._verdict = setup.planner(settings), verdict
+        self._rng = np.random.default_rng(0)
+
+    def change_aim(self, settings: Settings) -> None:
+        if settings.aim:
+            self._planner.set_aim(unpack_aim(settings.aim), settings.aim_number)
+
+    def __call__(self, plan: Plan, latent: Latent | None, last: Plan | None, frame: int) -> Plan:
+        planner, verdict = self._planner, self._verdict
+        if (
+            not latent
+            or plan.aim != planner.aim_number
+            or (not last and plan.warm_start is not None)
+        ):
+            verdict.unchecked["planner"] += 1
+            return plan
+        verdict.checked["planner"] += 1
+        computed = self._solve(plan, latent, last)
+        if not (difference := self._difference(computed, plan)):
+            return computed or plan
+        # A solver makes choices, and another back end's rounding can tip one. If so, a nudge of
+        # that size gives the recorded plan. No nudge makes up for a changed solver.
+        for size in np.geomspace(*NUDGES) if verdict.divergence is None else ():
+            nudge = float(size) * self._rng.standard_normal(len(latent.due), np.float32)
+            nudged = self._solve(plan, latent._replace(ahead=latent.due + nudge), last)
+            if nudged and not self._difference(nudged, plan):
+                verdict.ties += 1
+                return nudged
+        verdict.differ(frame, "planner", difference)
+        return computed or plan
+
+    def _solve(self, plan: Plan, latent: Latent, last: Plan | None) -> Plan | None:
+        self._planner.resume(last)
+        return self._planner.plan(latent, lambda done: done >= plan.iterations)
+
+    def _difference(self, computed: Plan | None, plan: Plan) -> str:
+        if computed is None or computed.gains.shape != plan.gains.shape:
+            return "there is no plan of the recorded length"
+        tolerance = self._verdict.tolerance
+        misses = abs(computed.actions - plan.actions)
+        gains = distance(computed.gains, plan.gains)
+        if (
+            misses[:USED].max() <= tolerance / 2
+            and misses.max() <= SLACK * tolerance
+            and gains <= SLACK * tolerance * max(1, abs(plan.gains).max())
+            and abs(computed.cost - plan.cost) <= tolerance * (plan.cost + 1)
+        ):
+            return ""
+        return (
+            f"the plan's actions differ by {misses.max():.3g} and its gains by {gains:.3g}; "
+            f"it costs {computed.cost:.6g}, and cost {plan.cost:.6g}"
+        )
+
+
+class CommandStage:
+    """Arming, time-outs and interlocks come from outside, and are taken as recorded."""
+
+    def __init__(self, setup: Setup, settings: Settings, verdict: Verdict) -> None:
+        self._commander, self._verdict = setup.commander(settings), verdict
+        self._since = math.inf  # the first latent of those that it has had without a gap
+        self._driving = False
+
+    def __call__(
+        self, command: Command, latent: Latent | None, plan: Plan | None, frame: int
+    ) -> None:
+        commander, was_driving = self._commander, self._driving
+        self._driving = not command.reason
+        computed = None
+        if latent:
+            self._since = min(self._since, latent.stamp)
+            if plan:
+                commander.accept(plan, latent.stamp)
+            commander.arm(latent.stamp)
+            computed = commander.command(latent, latent.stamp)
+        elif command.latent is not None:
+            self._since = math.inf
+        known = computed is not None and plan is not None and plan.stamp >= self._since
+        if (
+            computed
+            and known
+            and (self._driving or (was_driving and command.reason in causes.FROM_DATA))
+        ):
+            self._verdict.compare(frame, command, computed)
+            if self._driving:
+                return
+        elif self._driving or command.reason == causes.PULSE:
+            self._verdict.unchecked["command"] += 1
+        elif distance(command.action, commander.guard.safe):
+            safe = commander.guard.safe.tolist()
+            self._verdict.differ(
+                frame, "command", f"the safe value is {safe}, and was {command.action}"
+            )
+        commander.guard.rest(command.stamp, command.action)

@@ -1,0 +1,124 @@
+"""Looks at a live camera and, if asked, has the command node pulse the rig."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+from pc3 import names
+from pc3.arrays import Image
+from pc3.control import causes
+from pc3.control.camera_clock import CameraClock
+from pc3.control.commander import PULSE_TIME
+from pc3.control.signals import Command
+from pc3.errors import InputError, Pc3Error
+from pc3.hardware import pulse
+from pc3.hardware.checkup import Finding
+from pc3.manifest import MAX_DELAY
+from pc3.messages import Message, read_image, read_time
+from pc3_ros.camera_topic import CameraTopic
+from pc3_ros.graph import environment_of, remappings
+from pc3_ros.topics import APPLIED, RECENT, Bus
+
+DISCOVERY = 5  # seconds to wait for the first frame, or for the command node
+KEPT = 8  # frames
+STILL = 0.4  # seconds of film before a pulse
+
+
+class Doctor:
+    def __init__(self, node: Node, executor: SingleThreadedExecutor) -> None:
+        self._node, self._executor = node, executor
+        self._take: Callable[[Message, int], None] = lambda *_: None
+        self._camera = CameraTopic(
+            node, lambda message: self._take(message, time.time_ns()), RECENT
+        )
+        self.stamps: list[int] = []
+        self.arrivals: list[int] = []
+        self.frames: list[Image] = []
+
+    def watch(self, seconds: float) -> Iterator[Finding]:
+        """Fill `stamps`, `arrivals` and `frames`, and say what the topic is."""
+        messages: list[Message] = []
+
+        def take(message: Message, arrival: int) -> None:
+            self.stamps.append(read_time(message.header.stamp))
+            self.arrivals.append(arrival)
+            messages[:] = [*messages[1 - KEPT :], message]
+
+        self._take = take
+        if self._spin(DISCOVERY, lambda: bool(messages)):
+            self._spin(seconds)
+        self._take = lambda *_: None
+        if len(messages) < 3:
+            advice = "start the camera's driver in this ROS domain, or name its topic with --image"
+            yield Finding("camera", False, self._camera.why_silent(), advice)
+            return
+        try:
+            self.frames = [read_image(message)[0] for message in messages]
+            height, width = self.frames[-1].shape[:2]
+            encoding = getattr(messages[-1], "encoding", "compressed")
+            yield Finding("camera", True, f"{self._camera.name}: {width}x{height} {encoding}")
+        except InputError as error:
+            yield Finding("camera", False, str(error), "change the driver's pixel format or topic")
+        publishers = self._node.get_publishers_info_by_topic(self._camera.name)
+        offers = [f"{p.node_name} is {p.qos_profile.reliability.name.lower()}" for p in publishers]
+        advice = "stop all but one of them" * (len(offers) > 1)
+        yield Finding("QoS", not advice, f"{', '.join(offers)}; best effort matches that", advice)
+
+    def measure_delay(self) -> float:
+        client: Any = self._node.create_client(Trigger, names.PULSE)
+        if not self._spin(DISCOVERY, client.service_is_ready):
+            raise Pc3Error(f"nobody offers {client.service_name}; start robot.launch.py, disarmed")
+        commands: list[Command] = []
+        stamps, pictures, clock = [], [], CameraClock()
+
+        def take(message: Message, arrival: int) -> None:
+            frame, stamp = read_image(message)
+            stamps.append(clock(stamp, arrival))
+            pictures.append(pulse.plain(frame))
+
+        Bus().subscribe(self._node, APPLIED, commands.append)
+        self._spin(DISCOVERY, lambda: bool(commands))
+        self._take = take
+        self._spin(STILL)
+        answer = client.call_async(Trigger.Request())
+        if not self._spin(DISCOVERY, answer.done) or not answer.result().success:
+            why = answer.result().message if answer.done() else "no answer"
+            raise Pc3Error(f"the command node refused the pulse: {why}")
+        self._spin(MAX_DELAY + 2 * PULSE_TIME)
+        if not (pulsed := [c.stamp for c in commands if c.reason == causes.PULSE]):
+            raise Pc3Error("the pulse was cut off before it began")
+        return pulse.measure_delay(stamps, pictures, pulsed[0])
+
+    def _spin(self, seconds: float, done: Callable[[], bool] = lambda: False) -> bool:
+        deadline = time.monotonic() + seconds
+        while not done() and time.monotonic() < deadline:
+            self._executor.spin_once(0.02)
+        return done()
+
+
+@contextmanager
+def visit(namespace: str, image: str) -> Iterator[Doctor]:
+    os.environ.update(environment_of(namespace))
+    arguments = [
+        x for pair in remappings(namespace, {names.IMAGE: image}) for x in ("-r", ":=".join(pair))
+    ]
+    with ExitStack() as stack:
+        context = rclpy.Context()
+        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(context.shutdown)
+        node = Node(
+            "doctor", context=context, namespace=namespace, cli_args=["--ros-args", *arguments]
+        )
+        stack.callback(node.destroy_node)
+        executor = SingleThreadedExecutor(context=context)
+        stack.callback(executor.shutdown)
+        executor.add_node(node)
+        yield Doctor(node, executor)

@@ -1,0 +1,49 @@
+import pytest
+
+from pc3 import InputError
+from pc3.files import shipped
+from pc3.hardware.hardware_file import Hardware, load_hardware
+
+TEXT = (shipped("config") / "hardware.yaml").read_text()
+
+
+@pytest.fixture
+def load(tmp_path, bundle):
+    def load_(old, new):
+        assert old in TEXT
+        (tmp_path / "é 1.yaml").write_bytes(TEXT.replace(old, new).encode())
+        return load_hardware(tmp_path / "é 1.yaml", bundle.manifest)
+
+    return load_
+
+
+@pytest.mark.parametrize(
+    "change", [("\n", "\r\n"), ("# A hard", "\ufeff# A"), ("1000", "1e3"), ("force", "effort")]
+)
+def test_the_file_as_people_type_it(load, change):
+    assert load(*change) == Hardware.load(shipped("config") / "hardware.yaml")
+
+
+def test_the_narrower_limits_hold(load, bundle):
+    (belt,) = load("low: -10, high: 10", "low: -6, high: 50").limit(bundle.manifest).actuators
+    assert (belt.low, belt.high, belt.reach) == (-6, 10, 10)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("kind: force", "kind: position", "a position command has no safe value"),
+        ("unit: N", "unit: rad", "belt is a force, but rad is a position"),
+        ("force, unit: N", "voltage, unit: V", r"has belt \(V\), but the model drives belt \(N\)"),
+        ("kind: force, ", "", "kind: Field required"),
+        ("safe: 0", "safe: 11", r"safe \(11\) is outside"),
+        ("safe: 0", "safe: .nan", "finite"),
+        ("safe: 0", "safe: on", "safe: .*number"),
+        ("slew", "slw", "unknown key 'slw'; expected slew"),
+        ("delay: 0 ", "delay: 60 ", "delay: .*0.5"),
+        ("high: 10", "high: 10, high: 20", "high is set twice"),
+    ],
+)
+def test_a_mistake_is_named(load, old, new, message):
+    with pytest.raises(InputError, match=message):
+        load(old, new)
