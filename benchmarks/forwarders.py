@@ -13,8 +13,9 @@ from pc3.control.causes import DISARMED
 from pc3.control.signals import Command
 from pc3.messages import read_time
 from pc3.names import ARM, COMMANDS, IMAGE
-from pc3_ros.diagnostics import PERIOD, steady_timer
+from pc3_ros.diagnostics import PERIOD
 from pc3_ros.process import spin
+from pc3_ros.timers import steady_timer
 from pc3_ros.topics import APPLIED, EVERY, LATENT, NEWEST, PLAN, writer
 
 ZERO = array.array("d", [0])

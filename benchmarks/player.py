@@ -25,9 +25,9 @@ from pc3.control.causes import DISARMED, STOPPED
 from pc3.control.signals import SECOND, Command
 from pc3.manifest import View
 from pc3.names import ARM, COMMANDS, IMAGE
-from pc3_ros.diagnostics import steady_timer
 from pc3_ros.parameters import declare, declare_model
 from pc3_ros.process import Finished, spin
+from pc3_ros.timers import steady_timer
 from pc3_ros.topics import APPLIED, EVERY, Bus, writer
 
 

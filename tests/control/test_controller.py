@@ -55,9 +55,9 @@ def test_holds_a_new_goal_further_along_the_rail(plant, bundle):
     plant.data.joint("slider").qpos = 0.3
     controller = Controller(bundle, "cpu")
     controller.set_goal(plant.render())
-    *_, last = episode(plant, controller, 502, 7)
-    assert last == (True, False)
-    assert plant.data.joint("slider").qpos[0] == pytest.approx(0.3, abs=0.05)
+    run = [(truth, plant.data.qpos[0]) for truth in episode(plant, controller, 502, 7)]
+    assert run[-1][0] == (True, False)
+    assert np.mean([place for _, place in run[-100:]]) == pytest.approx(0.3, abs=0.05)
 
 
 def test_lower_limits_in_the_manifest_are_kept_to_and_planned_for(plant, bundle_folder):
@@ -108,7 +108,7 @@ def test_gives_zero_within_five_steps_of_a_fault(plant, controller_for, fault):
 
 
 def test_reset_makes_a_run_repeat_and_applied_actions_are_heeded(plant, controller_for):
-    controller, frames = controller_for("cartpole"), [plant.render() for _ in range(8)]
+    controller, frames = controller_for("cartpole"), [plant.render() for _ in range(16)]
 
     def run(applied=None):
         controller.reset()

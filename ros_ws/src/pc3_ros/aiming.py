@@ -18,8 +18,8 @@ from pc3.manifest import Weights
 from pc3.messages import read_image
 from pc3.plan.backends import open_predictor
 from pc3.vision.picture_file import read_picture
-from pc3_ros.diagnostics import steady_timer
 from pc3_ros.parameters import declare
+from pc3_ros.timers import steady_timer
 from pc3_ros.topics import EVERY
 
 WEIGHT = "weights."

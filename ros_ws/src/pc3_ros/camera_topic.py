@@ -8,7 +8,7 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
 
 from pc3 import names
-from pc3_ros.diagnostics import steady_timer
+from pc3_ros.timers import steady_timer
 from pc3_ros.topics import NEWEST
 
 KINDS = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}

@@ -11,12 +11,13 @@ from std_srvs.srv import SetBool, Trigger
 from pc3 import names
 from pc3.control.causes import DISARMED, STOPPED
 from pc3.control.commander import Commander
-from pc3.control.signals import Command, Latent, Plan
-from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health, steady_timer
+from pc3.control.signals import SECOND, Command, Latent, Plan
+from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health
 from pc3_ros.interlocks import Interlocks
 from pc3_ros.node_setup import NodeSetup
 from pc3_ros.parameters import declare
 from pc3_ros.process import spin
+from pc3_ros.timers import Alarm
 from pc3_ros.topics import APPLIED, EVERY, LATENT, PLAN, Bus
 from pc3_ros.turns import Turns
 
@@ -33,13 +34,14 @@ class CommandNode(LifecycleNode):
         autostart = declare(self, "autostart", True, "Configure and activate, still disarmed")
         self._commander = Commander(setup.manifest, hardware=setup.hardware)
         self._active = self._was_armed = False
-        self._repeat, self._sent = REPEAT * setup.manifest.period, 0.0
+        self._repeat = REPEAT * setup.manifest.period
         simulated = self.get_parameter("use_sim_time").value
         self._now = self._stamp if simulated else time.monotonic_ns
         self._output = Float64MultiArray(data=self._commander.guard.safe.tolist())
         self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)
         self._publish_applied = bus.publisher(self, APPLIED)
         self._turns = Turns(self)
+        self._alarm = Alarm(self, self._repeat, self._watch)
         self._interlocks = Interlocks(
             self, setup, self._commander.interlocks, self._stop_if_overdue
         )
@@ -48,7 +50,6 @@ class CommandNode(LifecycleNode):
         bus.subscribe(self, LATENT, self._on_latent)
         self.create_service(SetBool, names.ARM, self._on_arm)
         self.create_service(Trigger, names.PULSE, self._on_pulse)
-        steady_timer(self, setup.manifest.period / 4, self._watch)
         report_health(self, self._health)
         setup.announce("command")
         if autostart:
@@ -84,12 +85,16 @@ class CommandNode(LifecycleNode):
 
     def _watch(self) -> None:
         self._interlocks.check_silence()
-        idle = time.monotonic() - self._sent > self._repeat
-        if (idle or self._commander.driving) and self._stop_if_overdue():
-            return
-        if idle and self._active and not self._turns.enabled:
+        if not self._stop_if_overdue() and self._active and not self._turns.enabled:
             self._actuator.publish(self._output)
-            self._sent = time.monotonic()
+        self._set_alarm()
+
+    def _set_alarm(self) -> None:
+        seconds = self._repeat
+        if self._commander.driving and not self._turns.enabled:
+            own = (self._commander.deadline - self._now()) / SECOND
+            seconds = min(seconds, own, self._interlocks.deadline - time.monotonic())
+        self._alarm.set(seconds)
 
     def _stop_if_overdue(self) -> bool:
         if cause := self._commander.overdue(self._now()):
@@ -122,7 +127,7 @@ class CommandNode(LifecycleNode):
         self._output.data = array.array("d", command.action.tobytes())
         self._actuator.publish(self._output)
         self._publish_applied(command)
-        self._sent = time.monotonic()
+        self._set_alarm()
         if self._was_armed != self._commander.armed:
             self._was_armed = self._commander.armed
             self.get_logger().info("armed" if self._was_armed else self._commander.why_disarmed)

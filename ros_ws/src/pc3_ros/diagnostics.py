@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from pc3.names import DIAGNOSTICS
+from pc3_ros.timers import steady_timer
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 PERIOD = 0.5  # seconds
@@ -17,11 +17,6 @@ class Health(NamedTuple):
     level: bytes
     message: str
     values: Mapping[str, object]
-
-
-def steady_timer(node: Node, seconds: float, callback: Callable[[], None]) -> None:
-    """A timer that keeps going when the system's or a simulation's clock does not."""
-    node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def report_health(node: Node, health: Callable[[], Health]) -> None:

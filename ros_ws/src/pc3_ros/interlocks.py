@@ -14,9 +14,10 @@ from pc3 import names
 from pc3.control import causes
 from pc3.control.commander import STALE
 from pc3.control.settings import Settings
-from pc3_ros.diagnostics import ERROR, OK, PERIOD, steady_timer
+from pc3_ros.diagnostics import ERROR, OK, PERIOD
 from pc3_ros.node_setup import NodeSetup
 from pc3_ros.parameters import declare
+from pc3_ros.timers import steady_timer
 from pc3_ros.topics import EVERY, LATCHED, RECENT, SETTINGS, Bus
 
 WATCHDOG = "watchdog_node"
@@ -52,6 +53,11 @@ class Interlocks:
         if self._joints:
             node.create_subscription(JointState, names.JOINT_STATES, self._on_joints, RECENT)
         steady_timer(node, PERIOD, self.check_rivals)
+
+    @property
+    def deadline(self) -> float:
+        """The monotonic time at which one of them will have been silent for too long."""
+        return min(self._heard.values(), default=math.inf) + self._timeout
 
     def check_silence(self) -> None:
         now = time.monotonic()

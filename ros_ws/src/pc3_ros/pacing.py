@@ -11,7 +11,7 @@ from pc3.arrays import Floats
 from pc3.control.causes import DISARMED
 from pc3.control.signals import SECOND, Command, Plan
 from pc3.plants.plant import Plant
-from pc3_ros.diagnostics import steady_timer
+from pc3_ros.timers import steady_timer
 from pc3_ros.topics import EVERY, PLAN, Bus, writer
 
 LOCKSTEP_START = 1000 * SECOND  # the clock at the first step, however long start-up took

@@ -17,11 +17,11 @@ from pc3.bags.recording import Frame, Recording
 from pc3.control import causes
 from pc3.control.signals import SECOND, Command
 from pc3.errors import InputError
-from pc3_ros.diagnostics import steady_timer
 from pc3_ros.graph import RECORDED, REPLAY_NAMESPACE
 from pc3_ros.network import shared_memory_only
 from pc3_ros.parameters import declare
 from pc3_ros.process import Finished, spin
+from pc3_ros.timers import Alarm
 from pc3_ros.topics import APPLIED, EVERY, LATENT, PLAN, Bus, writer
 
 SETTLE = 0.5  # seconds for the nodes to find each other, once all have been found
@@ -45,15 +45,13 @@ class PlayerNode(Node):
         Bus().subscribe(self, APPLIED, self._on_applied)
         self._arm: Any = self.create_client(SetBool, names.ARM)
         self._frames = self._answers = 0
-        self._steps, self._due = self._play(), 0.0
-        steady_timer(self, 0.001, self._on_timer)
+        self._steps = self._play()
+        self._alarm: Alarm = Alarm(
+            self, 0.05, lambda: self._alarm.set(next(self._steps) - time.monotonic())
+        )
 
     def close(self, _: str) -> None:
         self._recording.bag.close()
-
-    def _on_timer(self) -> None:
-        if time.monotonic() >= self._due:
-            self._due = next(self._steps)
 
     def _play(self) -> Iterator[float]:
         """Yields when it is next to run."""

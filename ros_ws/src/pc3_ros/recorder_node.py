@@ -21,9 +21,10 @@ from pc3.control.signals import SECOND
 from pc3.errors import InputError, Pc3Error
 from pc3.files import atomic
 from pc3_ros.camera_topic import CameraTopic
-from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health, steady_timer
+from pc3_ros.diagnostics import ERROR, OK, WARN, Health, report_health
 from pc3_ros.parameters import declare
 from pc3_ros.process import spin
+from pc3_ros.timers import steady_timer
 from pc3_ros.topics import APPLIED, LATCHED, SETTINGS, Channel, message_class
 
 FRAMES = QoSProfile(depth=64, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -72,7 +73,7 @@ class RecorderNode(Node):
             )
             for topic, (kind, qos) in TOPICS.items()
         ]
-        steady_timer(self, 0.05, self._save_if_due)
+        steady_timer(self, black_box.AFTER, self._save_if_due)
         report_health(self, self._health)
 
     def close(self, _: str) -> None:
@@ -107,7 +108,10 @@ class RecorderNode(Node):
             self._box.add(entry, settings.role if settings else "")
             if role == names.APPLIED and (command := _parsed(APPLIED, data)):
                 if self._driving and command.reason not in ("", causes.DISARMED):
-                    self._stop = self._stop or (time.monotonic() + black_box.AFTER, command.reason)
+                    self._stop = self._stop or (
+                        time.monotonic() + black_box.AFTER / 2,
+                        command.reason,
+                    )
                 self._driving = not command.reason
 
     def _save_if_due(self, now: bool = False) -> None:

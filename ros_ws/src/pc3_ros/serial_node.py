@@ -12,11 +12,12 @@ from pc3.control.commander import STALE
 from pc3.control.signals import SECOND
 from pc3.errors import InputError
 from pc3.hardware.serial_drive import SerialDrive
-from pc3_ros.diagnostics import ERROR, OK, Health, report_health, steady_timer
+from pc3_ros.diagnostics import ERROR, OK, Health, report_health
 from pc3_ros.interlocks import interlock_publisher
 from pc3_ros.node_setup import NodeSetup
 from pc3_ros.parameters import declare
 from pc3_ros.process import spin
+from pc3_ros.timers import steady_timer
 from pc3_ros.topics import NEWEST
 
 
@@ -35,7 +36,7 @@ class SerialNode(Node):
         self._report = interlock_publisher(self, "serial")
         self._trouble: str | None = None
         self.create_subscription(Float64MultiArray, names.COMMANDS, self._on_command, NEWEST)
-        steady_timer(self, period / 2, self._poll)
+        steady_timer(self, period, self._poll)
         report_health(self, self._health)
 
     def close(self, _: str) -> None:

@@ -86,8 +86,13 @@ class Commander:
         """What is wrong with the input, or an empty string."""
         return self.overdue(now) or self._fault
 
+    @property
+    def deadline(self) -> float:
+        """When it will be overdue, unless more latents and plans arrive."""
+        return min(self._arrived, self._planned) + self._timeout
+
     def overdue(self, now: int) -> str:
-        """What cannot wait for a latent. Ask four times a period, and `stop` if there is any."""
+        """What cannot wait for a latent. Ask at the `deadline`, and `stop` if there is any."""
         for cause in self.interlocks.values():
             return cause
         if not abs(now - self._arrived) <= self._timeout:

@@ -25,7 +25,7 @@ class Refit:
             pickle.dump((bundle, code, weights), question)
             question.seek(0)
             self._process = subprocess.Popen(
-                ["nice", "-n", "19", sys.executable, "-m", __name__],
+                ["nice", "-n", "10", sys.executable, "-m", __name__],
                 stdin=question,
                 stdout=self._answer,
                 stderr=subprocess.DEVNULL,

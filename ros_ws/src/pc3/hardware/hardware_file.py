@@ -49,7 +49,7 @@ class Drive(Limits):
 
 class Hardware(Schema):
     actuators: dict[str, Drive] = Field(min_length=1, max_length=16)
-    delay: float = Field(0.0, ge=0, le=MAX_DELAY)
+    delay: float = Field(0, ge=0, le=MAX_DELAY)
     max_saturation: PositiveFloat = 3
     joint_limits: dict[str, Interval] = Field(default_factory=dict)
 
