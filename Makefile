@@ -1,11 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS := closed_loop live training devices speed
+BENCHMARKS := closed_loop robustness faults soak replay live training devices speed
 
 .PHONY: demo test bench lock
 
 demo: .venv/extras-cpu,ros,sim
-	$(BIN)/pc3 run cartpole --animation out/cartpole.gif
+	$(BIN)/pc3 run cartpole --animation out/cartpole.gif --report out/cartpole.html
 
 test: .venv/extras-cpu,ros,sim,train,dev .venv/gpu-wheel
 	$(BIN)/ruff check .

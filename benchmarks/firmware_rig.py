@@ -41,13 +41,20 @@ class WDT:
     def feed(self):
         pass
 """
-BOOT = "import sys, chip; sys.modules['machine'] = chip; import main"
+BOOT = """
+import sys, chip
+sys.modules["machine"] = chip
+import board
+board.TIMEOUT_MS *= {}
+import main
+"""
 
 
 class Board:
     """`port` is a link to the terminal, as udev makes one, and outlives a reconnection."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, slowed: int = 1) -> None:
+        self._boot = BOOT.format(slowed)
         self._folder, self.port = folder / "board", folder / "ttyBoard"
         shutil.copytree(FIRMWARE, self._folder)
         shutil.copy(wire.__file__, self._folder)
@@ -61,7 +68,7 @@ class Board:
         tty.setraw(self._near)
         self.port.symlink_to(os.ttyname(self._near))
         self._process = subprocess.Popen(
-            ["micropython", "-c", BOOT], stdin=self._far, stdout=self._far, cwd=self._folder
+            ["micropython", "-c", self._boot], stdin=self._far, stdout=self._far, cwd=self._folder
         )
 
     def unplug(self) -> None:

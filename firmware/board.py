@@ -3,6 +3,7 @@
 from machine import PWM, WDT, Pin
 
 MOTORS = 1
+TIMEOUT_MS = 90  # without a command while driving: 4.5 of the model's periods
 FULL_SCALE = 10.0  # the command, in the hardware file's unit, that takes the whole supply
 
 _forward, _backward = PWM(Pin(16)), PWM(Pin(17))

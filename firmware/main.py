@@ -12,7 +12,6 @@ import board
 import micropython
 import wire
 
-TIMEOUT_MS = 90  # without a command while driving: 4.5 periods at 50 Hz
 REPORT_MS = 10
 
 
@@ -36,7 +35,7 @@ def run():
             data += sys.stdin.buffer.read(1)
         board.feed_watchdog()
         now = time.ticks_ms()
-        late = commanded is not None and time.ticks_diff(now, commanded) > TIMEOUT_MS
+        late = commanded is not None and time.ticks_diff(now, commanded) > board.TIMEOUT_MS
         switch = wire.ESTOP if board.estop() else wire.LIMIT if board.limit() else None
         if switch or late:
             state, commanded = switch or wire.TRIPPED, None

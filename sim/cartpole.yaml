@@ -23,4 +23,7 @@ explore:
     joints:
       slider: {position: [-0.6, 0.6], velocity: [-1, 1]}
       hinge: {position: [-0.3, 0.3], velocity: [-2, 2]}
-recipe: {parts: 2, code_size: 3}
+recipe:
+  parts: 2
+  code_size: 3
+  weights: {action: 1.2}  # a gentler swing-up, which forgives an error in the delay

@@ -108,7 +108,8 @@ def test_gives_zero_within_five_steps_of_a_fault(plant, controller_for, fault):
 
 
 def test_reset_makes_a_run_repeat_and_applied_actions_are_heeded(plant, controller_for):
-    controller, frames = controller_for("cartpole"), [plant.render() for _ in range(16)]
+    plant.reset(0, "goal")
+    controller, frames = controller_for("cartpole"), [plant.render() for _ in range(8)]
 
     def run(applied=None):
         controller.reset()

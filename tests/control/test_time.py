@@ -16,7 +16,8 @@ NOW, MS = 10**18, 10**6
     st.integers(1, 30),
 )
 def test_the_history_is_the_mean_of_what_was_acting(bundle, commands, start, length):
-    history, acting = History(bundle.manifest.actuators, 7, 16), np.zeros(100)
+    history, acting = History(bundle.manifest.actuators, 16), np.zeros(100)
+    history.delay = 7
     for stamp, force in commands:
         history.add(Command(stamp, np.array([force], float), None, None, ""))
         acting[stamp + 7 :] = force / 10

@@ -40,7 +40,7 @@ class Link:
 
 @pytest.fixture
 def link(tmp_path):
-    with closing(Board(tmp_path)) as board, closing((link := Link(board)).drive):
+    with closing(Board(tmp_path, slowed=4)) as board, closing((link := Link(board)).drive):
         yield link
 
 

@@ -73,3 +73,14 @@ def test_the_camera_is_knocked_and_something_passes(bundle):
     changed = abs(film(range(6), passer_by=0.35).astype(int) - film([0])).max(-1) > 30
     assert np.median(changed.mean((1, 2))) > 0.02
     assert changed.any(0).mean() > 0.08
+
+
+@pytest.mark.parametrize("rig", ["pendulum", "cartpole"])
+def test_drawing_the_backdrop_once_changes_no_pixel(rig):
+    films = []
+    for layered in True, False:
+        with closing(MujocoPlant(disturbed_rig(rig, camera_knock=0.02, passer_by=0.35))) as plant:
+            assert plant._camera.layered
+            plant._camera.layered = layered
+            films.append([plant.advance(np.ones(1), 0.7) or plant.render() for _ in range(14)])
+    np.testing.assert_array_equal(*films)

@@ -24,11 +24,27 @@ def signals(bag, kind):
 
 
 @pytest.mark.parametrize("options", [["--compress"], ["--composed"], ["--lockstep"]], ids=str)
-def test_a_run_is_recorded_from_its_first_message(rig_file, tmp_path, capsys, options):
+def test_a_run_is_recorded_from_its_first_message(slowed, tmp_path, capsys, options):
     awkward = {"delay": 0.03, "lost_frames": 0.1, "jpeg": 90} if "--lockstep" in options else {}
-    rig = rig_file("cartpole", success={"after": 2.4, "until": 2.5}, disturbances=awkward)
+    rig, model = slowed("cartpole", success={"after": 4.7, "until": 4.8}, disturbances=awkward)
     bag, page = tmp_path / "new é" / "bag", tmp_path / "run.html"
-    assert main(["run", rig, "--record", str(bag), "--report", str(page), "--json", *options]) == 0
+    assert (
+        main(
+            [
+                "run",
+                rig,
+                "--record",
+                str(bag),
+                "--report",
+                str(page),
+                "--json",
+                "--model",
+                model,
+                *options,
+            ]
+        )
+        == 0
+    )
     out, err = capsys.readouterr()
     assert "MB a minute" in err.splitlines()[0]
     assert json.loads(out)["recording"]["dropped"] == 0

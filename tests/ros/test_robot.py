@@ -24,9 +24,9 @@ from pc3_ros.graph import Robot
 from pc3_ros.topics import EVERY, LATENT, PLAN, writer
 
 
-def test_each_fault_stops_it_names_its_cause_and_saves_a_bag(probe):
+def test_each_fault_stops_it_names_its_cause_and_saves_a_bag(probe, slowed):
     rig, faults = (
-        LiveRig(probe, "pendulum", "pendulum"),
+        LiveRig(probe, *slowed("pendulum")),
         [*PASSING.values(), FATAL["killed command node"]],
     )
     for fault in faults:
@@ -50,11 +50,11 @@ def test_each_fault_stops_it_names_its_cause_and_saves_a_bag(probe):
         assert result.checked["encoder"] > 0.8 * result.frames - 40
 
 
-def test_it_arms_only_when_nothing_forbids_it(probe):
+def test_it_arms_only_when_nothing_forbids_it(probe, slowed):
     hardware = probe.folder / "rig.yaml"
     drive = {"kind": "force", "unit": "Nm", "low": -0.33, "high": 0.33, "safe": 0.01}
     hardware.write_text(json.dumps({"actuators": {"motor": drive}, "joint_limits": {"x": [-1, 1]}}))
-    rig = LiveRig(probe, "pendulum", "pendulum", hardware=str(hardware))
+    rig = LiveRig(probe, *slowed("pendulum"), hardware=str(hardware))
 
     def refuses(cause):
         probe.until(lambda: rig.commands and cause in rig.commands[-1].reason)
@@ -87,15 +87,15 @@ def test_it_arms_only_when_nothing_forbids_it(probe):
     rig.tamper = lambda frame, stamp: writer.image(np.roll(frame, 60, 1), stamp)
     refuses("the view is not the model's")
     rig.tamper = lambda frame, stamp: (
-        None if stamp // 20_000_000 % 2 else writer.image(frame, stamp)
+        None if stamp // 40_000_000 % 2 else writer.image(frame, stamp)
     )
     probe.wait(1)
-    assert "25 frames a second, and the model needs 50" in rig.ask_to_arm().message
+    assert "frames a second, and the model needs 25" in rig.ask_to_arm().message
 
 
 @pytest.mark.parametrize("restamp", [lambda t: 0, lambda t: t - 400_000_000], ids=["zero", "old"])
-def test_swings_up_on_wrong_stamps_at_another_size_and_replays(probe, restamp):
-    rig = LiveRig(probe, "pendulum", "pendulum", record=str(probe.folder / "bag"))
+def test_swings_up_on_wrong_stamps_at_another_size_and_replays(probe, slowed, restamp):
+    rig = LiveRig(probe, *slowed("pendulum"), record=str(probe.folder / "bag"))
     rig.tamper = lambda frame, stamp: writer.image(cv2.resize(frame, (480, 360)), restamp(stamp))
     reports = probe.listen(DiagnosticArray, "diagnostics", lambda message: message.status[0])
     probe.until(lambda: any(r.message.startswith("using arrival times") for r in reports))
@@ -105,7 +105,7 @@ def test_swings_up_on_wrong_stamps_at_another_size_and_replays(probe, restamp):
     assert assert_replays(probe.folder / "bag").checked["command"] > 100
 
 
-def hold(rig, meanwhile=lambda: None):
+def hold(rig):
     """Arm, and wait until the simulator has reported the goal for a second."""
     in_goal = rig.probe.listen(
         DiagnosticArray,
@@ -113,15 +113,15 @@ def hold(rig, meanwhile=lambda: None):
         lambda m: {v.key: v.value for v in m.status[0].values}.get("in_goal"),
     )
     rig.arm()
-    rig.probe.until(lambda: [x for x in in_goal if x][-3:] == ["True"] * 3, meanwhile)
+    rig.probe.until(lambda: [x for x in in_goal if x][-3:] == ["True"] * 3)
 
 
-def test_the_goal_and_the_weights_change_while_it_balances(probe, plant):
+def test_the_goal_and_the_weights_change_while_it_balances(probe, slowed, plant):
     plant.reset(0, "goal")
     plant.data.joint("slider").qpos = 0.3
     cv2.imwrite(str(probe.folder / "there.jpg"), plant.render()[..., ::-1])
     cv2.imwrite(str(probe.folder / "dark.png"), 0 * plant.render())
-    rig = LiveRig(probe, "cartpole", "cartpole", record=str(probe.folder / "bag"))
+    rig = LiveRig(probe, *slowed("cartpole"), record=str(probe.folder / "bag"))
     aims = probe.listen(PLAN.message, PLAN.topic, lambda m: json.loads(m.header.frame_id)["aim"])
     codes = probe.listen(LATENT.message, LATENT.topic, lambda m: LATENT.read(m).state[:3])
     hold(rig)
@@ -133,28 +133,31 @@ def test_the_goal_and_the_weights_change_while_it_balances(probe, plant):
         ).results[0]
 
     rig.commands.clear()
+    before = len(codes) - 1
     assert "does not show the scene" in change("goal", str(probe.folder / "dark.png")).reason
     assert "greater than 0" in change("weights.action", -1).reason
     assert change("weights.action", 0.2).successful
     assert change("goal", str(probe.folder / "there.jpg")).successful
     probe.until(lambda: aims[-1] == 1)
-    probe.wait(3)
+    probe.wait(5)
     assert not any(command.reason for command in rig.commands)
     rig.processes["recorder_node"].terminate()
     probe.until(lambda: rig.processes["recorder_node"].poll() is not None)
     with Recording(probe.folder / "bag") as recording:
         *_, aim = (s.aim for _, s in recording.signals() if getattr(s, "role", "") == "planner")
     assert aim.weights.action == 0.2
-    assert np.linalg.norm(codes[-1] - aim.code) < 0.2 < 0.6 < np.linalg.norm(codes[100] - aim.code)
+    assert (
+        np.linalg.norm(codes[-1] - aim.code) < 0.2 < 0.6 < np.linalg.norm(codes[before] - aim.code)
+    )
     assert assert_replays(probe.folder / "bag").unchecked.get("planner", 0) < 10
 
 
 @pytest.mark.skipif(not shutil.which("micropython"), reason="needs micropython")
-def test_the_firmware_swings_the_cart_pole_up_and_reconnects_disarmed(probe):
-    board = probe.stack.enter_context(closing(firmware_rig.Board(probe.folder)))
-    rig = LiveRig(probe, "cartpole", "cartpole", motor="motor", serial=str(board.port))
+def test_the_firmware_swings_the_cart_pole_up_and_reconnects_disarmed(probe, slowed):
+    board = probe.stack.enter_context(closing(firmware_rig.Board(probe.folder, slowed=2)))
+    rig = LiveRig(probe, *slowed("cartpole"), motor="motor", serial=str(board.port))
     motor = probe.node.create_publisher(Float64MultiArray, "motor", EVERY)
-    probe.node.create_timer(0.004, lambda: motor.publish(Float64MultiArray(data=[10 * board.duty])))
+    probe.node.create_timer(0.008, lambda: motor.publish(Float64MultiArray(data=[10 * board.duty])))
     noise = probe.node.create_timer(0.3, lambda: board.garble(np.random.default_rng(0).bytes(40)))
     hold(rig)
     noise.cancel()
@@ -190,3 +193,12 @@ def test_a_planner_with_another_model_keeps_it_from_arming(probe, first_release)
     rig = LiveRig(probe, "cartpole", "cartpole", part="rig")
     probe.start(Robot(str(first_release), part="planner", namespace="/sim").nodes())
     probe.until(lambda: "the planner node has another model" in rig.ask_to_arm().message)
+
+
+def test_frames_that_come_late_are_allowed_for_without_being_told(probe, slowed):
+    rig, waiting = LiveRig(probe, *slowed("cartpole")), [None]
+    rig.tamper = lambda frame, stamp: waiting.append(writer.image(frame, stamp)) or waiting.pop(0)
+    latents = probe.listen(LATENT.message, LATENT.topic, LATENT.read)
+    probe.until(lambda: len(latents) > 20)
+    assert latents[-1].delay > 40_000_000  # each frame is held until the next
+    hold(rig)

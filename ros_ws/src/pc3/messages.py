@@ -21,7 +21,17 @@ from pc3.vision.decode import decode, decompress
 Message = Any
 
 _PLAN_NOTES = "cost", "warm_start", "seed", "iterations", "backend", "aim", "took"
-_LATENT_NOTES = "explained", "surprise", "applied", "fault", "previous", "warp", "frame", "took"
+_LATENT_NOTES = (
+    "explained",
+    "surprise",
+    "applied",
+    "delay",
+    "fault",
+    "previous",
+    "warp",
+    "frame",
+    "took",
+)
 
 
 class Writer:

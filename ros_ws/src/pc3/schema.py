@@ -22,7 +22,9 @@ Interval = Annotated[tuple[float, float], AfterValidator(_ordered)]
 class Schema(BaseModel):
     """Immutable, finite, and strict about unknown keys."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True, validate_default=True)
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, defer_build=True, validate_default=True
+    )
 
     @model_validator(mode="before")
     @classmethod

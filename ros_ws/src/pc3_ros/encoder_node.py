@@ -10,7 +10,7 @@ from sensor_msgs.msg import Image
 from pc3 import arrays, names
 from pc3.bundle import Bundle
 from pc3.control import causes
-from pc3.control.camera_clock import CameraClock
+from pc3.control.camera_clock import CameraClock, RoundTrip
 from pc3.control.commander import SLOW_CAMERA
 from pc3.control.estimator import Estimator
 from pc3.control.signals import Command, Latent
@@ -35,12 +35,14 @@ class EncoderNode(Node):
             self, "delay", setup.hardware.delay, "Seconds from a frame to its command's effect"
         )
         # A simulated clock may reach this node after the frame that it stamped.
-        stamps = "camera" if self.get_parameter("use_sim_time").value else "auto"
+        self._simulated = self.get_parameter("use_sim_time").value
+        stamps = "camera" if self._simulated else "auto"
         self._times = CameraClock(
             declare(self, "stamps", stamps, "A frame's time: auto, camera or arrival")
         )
         self._estimator = Estimator(Bundle.load(setup.model), declare_device(self), delay)
         self.get_logger().info(f"encoding on {self._estimator.device}")
+        self._declared, self._round_trip = self._estimator.delay, RoundTrip()
         self._frames = self._unexplained = self._recent = 0
         self._seconds = 0.0
         self._status: tuple[bytes, str] | None = None  # of the last frame since the last report
@@ -55,6 +57,9 @@ class EncoderNode(Node):
 
     def _on_applied(self, command: Command) -> None:
         self._estimator.applied(command)
+        if command.latent is not None and not self._simulated:
+            self._round_trip.note(command.latent, self.get_clock().now().nanoseconds)
+            self._estimator.delay = max(self._declared, self._round_trip.usual)
         self._turns.answered(command.latent)
 
     def _on_frame(self, message: Message) -> None:
@@ -109,6 +114,7 @@ class EncoderNode(Node):
             "unexplained": self._unexplained,
             "skipped": self._estimator.skipped,
             "encode_ms": round(1e3 * self._seconds, 3),
+            "delay_ms": round(self._estimator.delay / 1e6, 1),
             "view_shift": round(self._estimator.steadier.shift, 4),
             "brightness": round(self._estimator.steadier.brightness, 2),
         }

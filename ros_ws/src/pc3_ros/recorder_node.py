@@ -1,6 +1,7 @@
 """Records a graph's topics to a bag, or keeps their last seconds and saves those at each stop."""
 
 import json
+import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -137,7 +138,9 @@ class RecorderNode(Node):
             level, message = ERROR, failure
             self.get_logger().error(failure, throttle_duration_sec=30)
         counts = {"written": recorder.written, "dropped": recorder.dropped} if recorder else {}
-        return Health(level, message, {"matched": not missing, "last_stop": self._saved, **counts})
+        return Health(
+            level, message, {"missing": " ".join(missing), "last_stop": self._saved, **counts}
+        )
 
 
 def _parsed(channel: Channel[Any], data: bytes) -> Any:
@@ -148,6 +151,7 @@ def _parsed(channel: Channel[Any], data: bytes) -> Any:
 
 
 def main() -> int:
+    os.nice(5)  # the control loop comes first
     return spin(lambda: [RecorderNode()], LINGER)
 
 

@@ -83,9 +83,15 @@ class SimNode(Node):
 
     def _capture(self, stamp: int, step: int | None) -> bool:
         """Publish the camera's view. `step` counts from the episode's start, once it has one."""
+        missing = self._reports.get("recorder_node", {}).get("missing", "this node")
+        self._awaited &= bool(missing)
         if self._episode and step is None and time.monotonic() - self._launched > PATIENCE:
-            raise Pc3Error(f"not armed after {PATIENCE} s: the controller {self._controller}")
-        self._awaited &= self._reports.get("recorder_node", {}).get("matched") != "True"
+            waited = (
+                f"the recorder has not found {missing}"
+                if self._awaited
+                else f"the controller {self._controller}"
+            )
+            raise Pc3Error(f"not armed after {PATIENCE} s: {waited}")
         sent = None if self._awaited else self._plant.transmit()
         message = None if sent is None else writer.image(sent, stamp)
         if self._episode and step is not None:

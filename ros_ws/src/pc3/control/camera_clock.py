@@ -1,5 +1,7 @@
-"""Which time to give a frame: its own stamp, or its arrival if the stamp cannot be right."""
+"""A frame's time: its own stamp, or its arrival if that cannot be right; and how old it gets."""
 
+from collections import deque
+from statistics import median_low
 from typing import Literal, get_args
 
 from pc3.control.signals import SECOND
@@ -27,3 +29,16 @@ class CameraClock:
             self.trusted = low <= self.age < high
         self.changed = self.trusted != before
         return stamp if self.trusted else arrival
+
+
+class RoundTrip:
+    """From a frame's stamp to when its command is heard of: the least that the delay can be."""
+
+    def __init__(self) -> None:
+        self._recent: deque[int] = deque(maxlen=15)
+        self.usual = 0
+
+    def note(self, stamp: int, now: int) -> None:
+        if 0 <= now - stamp < 2 * BELIEVABLE[1]:
+            self._recent.append(now - stamp)
+            self.usual = median_low(self._recent)

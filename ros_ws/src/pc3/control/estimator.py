@@ -22,19 +22,22 @@ SEARCH_EVERY = 25  # steps between searches for a view that is not found
 
 
 class Estimator:
-    """`delay` is the seconds from a frame's stamp to when its command starts to act."""
+    """`delay` is the seconds from a frame's stamp to when its command starts to act.
+
+    The attribute of that name is in nanoseconds, and may be changed between frames.
+    """
 
     def __init__(self, bundle: Bundle, device: str = "auto", delay: float = 0) -> None:
         if not 0 <= delay <= MAX_DELAY:
             raise InputError(f"the delay must be from 0 to {MAX_DELAY} seconds, not {delay}")
         manifest = bundle.manifest
         self._settings = manifest.latent
-        self._period, self._delay = round(manifest.period * SECOND), round(delay * SECOND)
+        self._period, self.delay = round(manifest.period * SECOND), round(delay * SECOND)
         self.steadier = Steadier(manifest.view, bundle.goal)
         self.encoder = fastest_encoder(bundle.encoder, manifest.view, bundle.goal, device)
         self.device = self.encoder.device
-        remembered = 8 * (MAX_GAP + self._delay // self._period)
-        self._history = History(manifest.actuators, self._delay, remembered)
+        remembered = 8 * (MAX_GAP + round(MAX_DELAY / manifest.period))
+        self._history = History(manifest.actuators, remembered)
         self._filter = Filter(bundle, self._history)
         self._freeze, self._reversal = Freeze(manifest), Reversal(manifest, self._filter)
         self.reset()
@@ -72,7 +75,7 @@ class Estimator:
                 self.skipped += 1
                 return None
             self.restart()  # the clock jumped back
-        last = self._last
+        last, self._history.delay = self._last, self.delay
         if last is not None and stamp - last.stamp > (MAX_GAP + 0.5) * self._period:
             last = None
         code, fault = self._see(frame, stamp, fresh=last is None)
@@ -84,7 +87,8 @@ class Estimator:
             explained=fault in ("", causes.REVERSED),
             surprise=surprise,
             applied=self._history.newest,
-            ahead=self._filter.predict(state, stamp, stamp + self._delay) if self._delay else None,
+            ahead=self._filter.predict(state, stamp, stamp + self.delay) if self.delay else None,
+            delay=self.delay,
             fault=fault,
             previous=self.newest,
             warp=None if warp is None else warp.ravel().tolist(),

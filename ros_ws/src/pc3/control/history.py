@@ -16,8 +16,8 @@ from pc3.manifest import Actuator
 class History:
     """A command acts from `delay` after its stamp. Before the first, the action is zero."""
 
-    def __init__(self, actuators: Sequence[Actuator], delay: int, length: int) -> None:
-        self._reach, self._delay = reach(actuators), delay
+    def __init__(self, actuators: Sequence[Actuator], length: int) -> None:
+        self._reach, self.delay = reach(actuators), 0
         self._rest = np.zeros(len(actuators), np.float32)
         self._commands: deque[tuple[int, Floats]] = deque(maxlen=length)
         self.newest: int | None = None
@@ -30,13 +30,14 @@ class History:
         if command.action.shape != self._reach.shape or not math.isfinite(command.action.sum()):
             count = len(self._reach)
             raise InputError(f"an applied action is {count} finite number(s), not {command.action}")
-        self.newest, start = command.stamp, command.stamp + self._delay
+        self.newest = start = command.stamp
         while self._commands and self._commands[-1][0] >= start:  # it overrides those
             self._commands.pop()
         self._commands.append((start, (command.action / self._reach).astype(np.float32)))
 
     def mean(self, start: int, end: int) -> Floats:
         """The mean action between two times, as a fraction of the reach. Do not write to it."""
+        start, end = start - self.delay, end - self.delay
         total, until = self._rest, end
         for since, action in reversed(self._commands):
             if since <= start:

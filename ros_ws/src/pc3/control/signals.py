@@ -20,6 +20,7 @@ class Latent(NamedTuple):
     surprise: float  # distance from the predicted code to the frame's
     applied: int | None  # the last command that the estimate used
     ahead: Floats | None = None  # the state once the loop's delay has passed, if there is one
+    delay: int = 0
     fault: str = ""  # why it is unexplained, or why the rig must stop
     previous: int | None = None  # the latent before it, on the same clock
     warp: list[float] | None = None  # the homography of a camera that has moved

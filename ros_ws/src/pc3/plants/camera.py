@@ -9,7 +9,7 @@ import cv2
 import mujoco
 import numpy as np
 
-from pc3.arrays import Image
+from pc3.arrays import Floats, Image
 from pc3.errors import Pc3Error
 from pc3.plants.disturbances import Disturbances
 from pc3.plants.rig import Camera
@@ -33,7 +33,8 @@ class SimulatedCamera:
         self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
         self._view.fixedcamid = model.camera(settings.name).id
         self._area = mujoco.MjrRect(0, 0, settings.width, settings.height)
-        self._pixels = np.empty((settings.height, settings.width, 3), np.uint8)
+        self._shape = settings.height, settings.width, 3
+        self.layered, self._backdrop_aim = _has_fixed_backdrop(model, settings.name), b""
         self._posed = mujoco.MjData(model)
 
     def reset(self, rng: np.random.Generator) -> None:
@@ -54,29 +55,59 @@ class SimulatedCamera:
         reach = max(self._faults.exposure, span / count) / 2 + span / count / 2
         overlap = np.clip(reach - abs(times[:, None] - self.sensor.row_times), 0, span / count)
         weights = (overlap / overlap.sum(0)).astype(np.float32)
-        total = np.zeros(self._pixels.shape, np.float32)
+        total = np.zeros(self._shape, np.float32)
         for time, weight in zip(times, weights, strict=True):
             total += weight[:, None, None] * self._render(data, time)
         return np.asarray(cv2.convertScaleAbs(total), np.uint8)
 
     def _render(self, data: mujoco.MjData, ahead: float) -> Image:
-        model, posed, everything = self._model, self._posed, mujoco.mjtCatBit.mjCAT_ALL
+        """What stands still takes nine tenths of the time, so it is drawn once if it can be."""
+        model, posed, kinds = self._model, self._posed, mujoco.mjtCatBit
         posed.qpos = data.qpos
         mujoco.mj_integratePos(model, posed.qpos, data.qvel, ahead)
         mujoco.mj_fwdPosition(model, posed)
+        if not self.layered:
+            picture = self._draw(kinds.mjCAT_ALL, data.time + ahead)[0]
+        else:
+            if (aim := model.cam_quat.tobytes()) != self._backdrop_aim:
+                self._backdrop, self._backdrop_aim = self._draw(kinds.mjCAT_STATIC, None), aim
+            moving, depth = self._draw(kinds.mjCAT_DYNAMIC, data.time + ahead)
+            picture = self._backdrop[0].copy()
+            cv2.copyTo(moving, (depth < self._backdrop[1]).view(np.uint8), picture)
+        return np.asarray(cv2.flip(picture, 0), np.uint8)
+
+    def _draw(self, kinds: int, seconds: float | None) -> tuple[Image, Floats]:
+        """Colour and depth, bottom row first; with the passer-by if given a time."""
         mujoco.mjv_updateScene(
-            model, posed, self._options, None, self._view, everything, self._scene
+            self._model, self._posed, self._options, None, self._view, kinds, self._scene
         )
-        self._scenery.add_passer_by(self._scene, posed, data.time + ahead)
+        if seconds is not None:
+            self._scenery.add_passer_by(self._scene, self._posed, seconds)
+        colour, depth = np.empty(self._shape, np.uint8), np.empty(self._shape[:2], np.float32)
         self._gl.make_current()
         mujoco.mjr_render(self._area, self._scene, self._context)
-        mujoco.mjr_readPixels(self._pixels, None, self._area, self._context)
-        return np.asarray(cv2.flip(self._pixels, 0), np.uint8)
+        mujoco.mjr_readPixels(colour, depth if self.layered else None, self._area, self._context)
+        return colour, depth
 
     def close(self) -> None:
         self._gl.make_current()  # or another camera's textures would be freed
         self._context.free()
         self._gl.free()
+
+
+def _has_fixed_backdrop(model: mujoco.MjModel, camera: str) -> bool:
+    """Whether what moves changes only the pixels that it covers."""
+    quality, lens = model.vis.quality, model.camera(camera)
+    mounts = np.append(model.light_bodyid, lens.bodyid)
+    return not (
+        quality.offsamples
+        or (quality.shadowsize and model.light_castshadow.any())
+        or model.mat_reflectance.any()
+        or (np.append(model.geom_rgba[:, 3], model.mat_rgba[:, 3]) < 1).any()
+        or model.body_weldid[mounts].any()
+        or np.append(model.light_mode, lens.mode).any()
+        or model.nsite + model.ntendon + model.nskin + model.nflex
+    )
 
 
 def _gl_context(width: int, height: int) -> Any:

@@ -112,7 +112,11 @@ def replay(
     else:
         controller = setup.controller(settings)
         began = time.perf_counter()
-        _compare(rerun(signals(), controller), verdict, recording.command_topic is not None)
+        _compare(
+            rerun(signals(), controller, delay is None),
+            verdict,
+            recording.command_topic is not None,
+        )
     return Result(
         model=name,
         model_changed=changed,

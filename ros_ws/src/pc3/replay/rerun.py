@@ -16,13 +16,15 @@ class Answer(NamedTuple):
 
 
 def rerun(
-    signals: Iterable[tuple[int, Signal]], controller: Controller
+    signals: Iterable[tuple[int, Signal]], controller: Controller, recorded_delay: bool = True
 ) -> Iterator[tuple[int, Signal | Answer]]:
     """The signals, with the controller's own latents and plans in place of any recorded ones.
 
     It is told the recorded commands, because those are what moved the rig.
     """
     for time, signal in signals:
+        if isinstance(signal, Latent) and recorded_delay:
+            controller.estimator.delay = signal.delay
         if isinstance(signal, Latent | Plan):
             continue
         yield time, signal

@@ -13,7 +13,7 @@ from pc3.bags.recording import Frame
 from pc3.control import causes
 from pc3.control.objective import unpack_aim
 from pc3.control.settings import Settings
-from pc3.control.signals import Command, Latent, Plan
+from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.replay.setup import Setup
 from pc3.replay.verdict import Verdict, distance
 
@@ -27,7 +27,8 @@ class EncoderStage:
         self._estimator, self._verdict = setup.estimator(settings), verdict
         manifest = setup.bundle.manifest
         # After a gap, the commands still on their way and the frames to compare with are unknown.
-        self._blind = 1 + manifest.view.frames + math.ceil(settings.delay / manifest.period)
+        self._blind, self._period = 1 + manifest.view.frames, manifest.period * SECOND
+        self._recorded_delay = setup.delay is None
         self._unknown = 0
         self._applied: int | None = None
 
@@ -38,7 +39,9 @@ class EncoderStage:
         if latent.previous is None:
             estimator.restart()
         if not whole or latent.previous != estimator.newest:
-            self._unknown = self._blind
+            self._unknown = self._blind + math.ceil(latent.delay / self._period)
+        if self._recorded_delay:
+            estimator.delay = latent.delay
         computed = estimator.update(frame.picture(), latent.stamp) if frame else None
         if self._unknown or frame is None:
             if latent.explained:
