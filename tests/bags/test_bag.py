@@ -185,3 +185,21 @@ def test_memory_stays_flat_on_a_bag_ten_times_as_long(tmp_path, storage):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 2e6  # the longer one holds 35 MB
+
+
+def test_a_corrupt_frame_is_skipped_but_a_topic_of_them_is_refused(tmp_path):
+    good, bad = (writer.image(data, 1) for data in (to_jpeg(PICTURES[0], 50), b"oops"))
+
+    def decoded(name, messages):
+        path = write(
+            tmp_path / name, [Entry("/cam", m.__msgtype__, 7, serialise(m)) for m in messages]
+        )
+        with Recording(path) as recording:
+            return [f.picture() is not None for _, f in recording.signals()], recording.bag.damage
+
+    assert decoded("one", [bad, good]) == (
+        [False, True],
+        ["frame 0 is skipped: 4 bytes are not a JPEG or PNG picture"],
+    )
+    with pytest.raises(InputError, match="/cam: 4 bytes are not"):
+        decoded("all", [bad] * 9)

@@ -69,3 +69,8 @@ def test_the_camera_node_plays_a_video_file(probe, bundle):
     found = doctor(probe, "--model", "cartpole")
     assert found["view"]["ok"] and found["stamps"]["ok"]
     assert (frames[0].encoding, frames[0].width) == ("bgr8", 320)
+
+
+def test_a_bad_topic_name_gets_one_line(capsys):
+    assert main(["doctor", "--image", "my camera"]) == 2
+    assert "Invalid topic name" in capsys.readouterr().err

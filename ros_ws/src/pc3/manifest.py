@@ -114,7 +114,7 @@ class Recipe(Schema):
     clips: int = Field(2400, ge=100, le=50_000)
     clip_frames: int = Field(10, ge=6, le=100)
     encoder_steps: int = Field(2000, ge=1, le=1_000_000)
-    tracker_steps: int = Field(5000, ge=1, le=1_000_000)
+    tracker_steps: int = Field(6000, ge=1, le=1_000_000)
     dynamics_steps: int = Field(8000, ge=1, le=1_000_000)
     width: int = Field(64, ge=4, le=512)
     attempts: int = Field(3, ge=1, le=100)

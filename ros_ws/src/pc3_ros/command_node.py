@@ -35,8 +35,8 @@ class CommandNode(LifecycleNode):
         self._commander = Commander(setup.manifest, hardware=setup.hardware)
         self._active = self._was_armed = False
         self._repeat = REPEAT * setup.manifest.period
-        simulated = self.get_parameter("use_sim_time").value
-        self._now = self._stamp if simulated else time.monotonic_ns
+        self._simulated = self.get_parameter("use_sim_time").value
+        self._now = self._stamp if self._simulated else time.monotonic_ns
         self._output = Float64MultiArray(data=self._commander.guard.safe.tolist())
         self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)
         self._publish_applied = bus.publisher(self, APPLIED)
@@ -85,7 +85,8 @@ class CommandNode(LifecycleNode):
 
     def _watch(self) -> None:
         self._interlocks.check_silence()
-        if not self._stop_if_overdue() and self._active and not self._turns.enabled:
+        # A simulated clock can stand still, and then nothing would ever be overdue.
+        if not self._stop_if_overdue() and self._active and not self._simulated:
             self._actuator.publish(self._output)
         self._set_alarm()
 

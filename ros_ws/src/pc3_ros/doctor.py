@@ -7,9 +7,12 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import rclpy
+from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_namespace import validate_namespace
+from rclpy.validate_topic_name import validate_topic_name
 from std_srvs.srv import Trigger
 
 from pc3 import names
@@ -106,6 +109,12 @@ class Doctor:
 
 @contextmanager
 def visit(namespace: str, image: str) -> Iterator[Doctor]:
+    namespace = f"/{namespace.strip('/')}"
+    try:
+        validate_namespace(namespace)
+        validate_topic_name(image)
+    except NameValidationException as error:
+        raise InputError(str(error).rstrip(" ^\n")) from None
     os.environ.update(environment_of(namespace))
     arguments = [
         x for pair in remappings(namespace, {names.IMAGE: image}) for x in ("-r", ":=".join(pair))

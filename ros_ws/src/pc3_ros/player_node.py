@@ -65,8 +65,8 @@ class PlayerNode(Node):
         for _, signal in self._recording.signals():
             if isinstance(signal, Command):
                 self._publish_recorded(signal)
-            elif isinstance(signal, Frame):
-                frame, gap = np.atleast_3d(signal.picture()), signal.stamp - (last or signal.stamp)
+            elif isinstance(signal, Frame) and (picture := signal.picture()) is not None:
+                frame, gap = np.atleast_3d(picture), signal.stamp - (last or signal.stamp)
                 message = writer.image(
                     frame, signal.stamp, "rgb8" if frame.shape[2] == 3 else "mono8"
                 )

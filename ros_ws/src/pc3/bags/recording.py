@@ -1,7 +1,9 @@
 """A bag as the signals of a control loop, whoever recorded it."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,12 +21,7 @@ class Frame(NamedTuple):
     number: int  # from 0, in the bag's order
     stamp: int  # its own, or its time of logging if that is zero
     message: Any
-
-    def picture(self) -> Image:
-        try:
-            return messages.read_image(self.message)[0]
-        except InputError as error:
-            raise InputError(f"frame {self.number}: {error}") from None
+    picture: Callable[[], Image | None]  # decodes it; None if it is corrupt
 
 
 class Complaint(NamedTuple):
@@ -59,6 +56,7 @@ class Recording:
             raise
         self.image_topic, self.command_topic = image_topic, chosen
         self.frames = bag.counts[image_topic]
+        self._patience: float = min(5, self.frames)
         self._readers: dict[str, Callable[[Any], Signal]] = {}
         if chosen is not None and chosen in applied:
             namespace = chosen.removesuffix(names.APPLIED)
@@ -93,12 +91,13 @@ class Recording:
         health = [
             t for t, kind in self.bag.types.items() if complaints and "DiagnosticArray" in kind
         ]
-        frame, seen, answered = Frame(-1, 0, None), 0, False
+        frame, seen, answered = Frame(-1, 0, None, lambda: None), 0, False
         topics = {self.image_topic, self.command_topic or "", *self._readers, *health}
         for topic, time, message in self.bag.read(topics):
             if topic == self.image_topic:
                 stamp = messages.read_time(message.header.stamp) or time
-                frame, seen, answered = Frame(frame.number + 1, stamp, message), time, False
+                number, seen, answered = frame.number + 1, time, False
+                frame = Frame(number, stamp, message, partial(self._decode, number, message))
                 yield time, frame
             elif topic in self._readers:
                 try:
@@ -113,6 +112,19 @@ class Recording:
                 stamp, latent = (frame.stamp + time - seen, None) if answered else [frame.stamp] * 2
                 answered = True
                 yield time, Command(stamp, np.array(message.data, float, ndmin=1), latent, None, "")
+
+    def _decode(self, number: int, message: Any) -> Image | None:
+        """A camera sends a bad frame now and then, but if none is good the topic is wrong."""
+        try:
+            picture = messages.read_image(message)[0]
+        except InputError as error:
+            self._patience -= 1
+            if self._patience <= 0:
+                raise InputError(f"{self.image_topic}: {error}") from None
+            self.bag.note(f"frame {number} is skipped: {error}")
+            return None
+        self._patience = math.inf
+        return picture
 
     def _choose(
         self, role: str, given: str | None, likely: list[str], possible: list[str]

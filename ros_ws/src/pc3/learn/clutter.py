@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 SPOILT = 0.8  # of the frames
+ALIKE = 0.35  # of the objects
 OBJECTS = 3  # behind the rig in each of them
 
 
@@ -33,7 +34,7 @@ class Clutter:
         behind = background + slips[0] * down + slips[1] * across
         behind = behind + (behind - _blur(behind)) * amount * self._normal(n, 1, 1, 1) * 0.15
         for _ in range(OBJECTS):
-            mask, colour = self._object(weights)
+            mask, colour = self._object(frames, weights)
             behind = torch.lerp(behind, colour, mask * (amount > 0))
         frames = frames + (1 - covered) * (behind - background)
 
@@ -47,7 +48,7 @@ class Clutter:
         frames = torch.where(frames < ceiling, frames, torch.maximum(background, ceiling))
         return frames.clamp(min=0), _blur(weights, *smear)
 
-    def _object(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+    def _object(self, frames: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         """A shaded ellipse or box of any colour. Half are put right behind the rig."""
         n, _, height, width = weights.shape
         odds = weights.sum(1).flatten(1)
@@ -64,8 +65,15 @@ class Clutter:
         )
         distance = torch.where(self._draw(n) < 0.7, u.hypot(v), u.abs().maximum(v.abs()))
         mask = ((1 - distance) * radii[0].minimum(radii[1]) + 0.5).clamp(0, 1)
-        shade = 1 - self._draw(n, 0, 0.4) * distance**4 + 0.1 * self._normal(n, 1, 1, 1) * u
+        rim = distance.clamp(max=1) ** self._draw(n, 2, 10)
+        shade = 1 - self._draw(n, 0, 0.65) * rim + 0.1 * self._normal(n, 1, 1, 1) * u
         colour = 255 * torch.rand(n, 3, 1, 1, generator=self._generator)
+        # The hard ones are nearly a part's colour, so that a dark rim passes for a rod.
+        part = weights[:, int(self._draw(1) * weights.shape[1]), None]
+        own = (frames * part).sum((2, 3), keepdim=True) / (part.sum((2, 3), keepdim=True) + 1e-6)
+        own = own.mean(1, keepdim=True).lerp(own, self._draw(n, 0.5, 2.5)) * self._draw(n, 0.8, 1.6)
+        own = (own + 20 * self._normal(n, 3, 1, 1)).clamp(0, 255)
+        colour = torch.where(self._draw(n) < ALIKE, own, colour)
         if (self._background == self._background[0]).all():  # a grey camera
             colour = colour[:, :1].expand(-1, 3, -1, -1)
         return mask, colour * shade.clamp(0.3, 1.1)

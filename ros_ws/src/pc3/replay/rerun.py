@@ -30,8 +30,8 @@ def rerun(
         yield time, signal
         if isinstance(signal, Command):
             controller.estimator.applied(signal)
-        elif isinstance(signal, Frame):
+        elif isinstance(signal, Frame) and (picture := signal.picture()) is not None:
             controller.commander.arm(signal.stamp)
-            if response := controller.respond(signal.picture(), signal.stamp):
+            if response := controller.respond(picture, signal.stamp):
                 latent, plan, command = response
                 yield from ((time, x) for x in (latent, plan, Answer(signal.number, command)) if x)

@@ -35,14 +35,15 @@ class EncoderStage:
     def __call__(self, latent: Latent, frame: Frame | None, commands: deque[Command]) -> Latent:
         """Takes from `commands` those that the latent used."""
         estimator = self._estimator
-        whole = self._apply(latent.applied, commands) and frame is not None
+        picture = frame.picture() if frame else None
+        whole = self._apply(latent.applied, commands) and picture is not None
         if latent.previous is None:
             estimator.restart()
         if not whole or latent.previous != estimator.newest:
             self._unknown = self._blind + math.ceil(latent.delay / self._period)
         if self._recorded_delay:
             estimator.delay = latent.delay
-        computed = estimator.update(frame.picture(), latent.stamp) if frame else None
+        computed = None if picture is None else estimator.update(picture, latent.stamp)
         if self._unknown or frame is None:
             if latent.explained:
                 estimator.resume(latent)

@@ -88,8 +88,8 @@ class RunLog:
         self._recent[frame.stamp] = self.end, logged
         if len(self._recent) > RECENT:
             self._recent.popitem(last=False)
-        if frame.number % self._stride == 0:
-            self.shots.append(Shot(self.end, frame.number, picture(frame.picture())))
+        if frame.number % self._stride == 0 and (seen := frame.picture()) is not None:
+            self.shots.append(Shot(self.end, frame.number, picture(seen)))
 
     def _on_command(self, logged: int, command: Command, now: float) -> None:
         time, seen = self._recent.get(command.latent, (now, None))
