@@ -14,7 +14,7 @@ import yaml
 from pc3.files import atomic, shipped
 
 RIGS = ("pendulum", "cartpole")
-UNSEEN = 10_000  # episode seeds from here up are never used for tuning
+UNSEEN = 20_000  # episode seeds from here up are never used for tuning
 
 
 class Figure(NamedTuple):

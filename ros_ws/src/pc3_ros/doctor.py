@@ -58,6 +58,7 @@ class Doctor:
         self._take = take
         if self._spin(DISCOVERY, lambda: bool(messages)):
             self._spin(seconds)
+        publishers = self._node.get_publishers_info_by_topic(self._camera.name)
         self._take = lambda *_: None
         if len(messages) < 3:
             advice = "start the camera's driver in this ROS domain, or name its topic with --image"
@@ -70,10 +71,15 @@ class Doctor:
             yield Finding("camera", True, f"{self._camera.name}: {width}x{height} {encoding}")
         except InputError as error:
             yield Finding("camera", False, str(error), "change the driver's pixel format or topic")
-        publishers = self._node.get_publishers_info_by_topic(self._camera.name)
         offers = [f"{p.node_name} is {p.qos_profile.reliability.name.lower()}" for p in publishers]
-        advice = "stop all but one of them" * (len(offers) > 1)
-        yield Finding("QoS", not advice, f"{', '.join(offers)}; best effort matches that", advice)
+        if offers:
+            advice = "stop all but one of them" * (len(offers) > 1)
+            detail = f"{', '.join(offers)}; best effort matches that"
+            yield Finding("QoS", not advice, detail, advice)
+        else:
+            yield Finding(
+                "QoS", False, "the publisher has gone", "keep the camera's driver running"
+            )
 
     def measure_delay(self) -> float:
         client: Any = self._node.create_client(Trigger, names.PULSE)

@@ -29,8 +29,15 @@ def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0) -> int:
     command node could publish the safe value.
     """
     received: list[int] = []
+    starting = False
+
+    def on_signal(number: int, _: object) -> None:
+        received.append(number)
+        if starting and len(received) == 1:  # which may take a minute of compiling
+            raise Finished
+
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: received.append(number))
+        signal.signal(number, on_signal)
     cv2.setNumThreads(0)
     _keep_freed_memory()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -38,9 +45,11 @@ def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0) -> int:
         with ExitStack() as stack:
             stack.callback(rclpy.shutdown)
             executor = SingleThreadedExecutor()
+            starting = True
             for node in make_nodes():
                 stack.callback(node.destroy_node)
                 executor.add_node(node)
+            starting = False
             stack.callback(executor.shutdown)
             for node in executor.get_nodes():
                 stack.callback(_close, node, received)  # before any is destroyed
