@@ -73,7 +73,7 @@ def test_unexplained_frames_stop_it_and_their_plans_are_not_used(armed):
         assert send(armed, step, explained=False).action == (5 if step < 6 else 0)
     assert armed.why_disarmed == rules.STOPPED + rules.UNEXPLAINED
     armed.accept(plan(6), 6 * T)
-    assert send(armed, 7).reason == rules.NO_PLAN
+    assert [send(armed, step).reason for step in (7, 8)] == [rules.UNEXPLAINED, rules.NO_PLAN]
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])

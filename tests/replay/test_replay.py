@@ -28,7 +28,7 @@ def test_the_stored_runs_are_reproduced(stored_bag, rig, backend):
 def test_one_changed_weight_fails_in_its_stage(stored_bag, bundle, tmp_path, graph):
     model = onnx.ModelProto()
     model.CopyFrom(getattr(bundle, graph))
-    name = "project.weight" if graph == "encoder" else "weight_2"
+    name = {"encoder": "project.weight", "dynamics": "weight_2", "value": "skip"}[graph]
     (tensor,) = (tensor for tensor in model.graph.initializer if tensor.name == name)
     weights = numpy_helper.to_array(tensor).copy()
     weights.flat[abs(weights).argmax()] *= 1.05
@@ -110,7 +110,7 @@ def test_a_bag_of_frames_and_numbers_replays_the_same_every_time(foreign, tmp_pa
     rows = list(csv.DictReader(tables[0].read_text().splitlines()))
     differences = [abs(float(row["replayed_0"]) - float(row["recorded_0"])) for row in rows]
     assert len(rows) > 110
-    assert np.median(differences) < 0.01
+    assert np.median(differences) < 0.2  # newtons; this bag does not say what its delay was
     assert main(["replay", foreign, "--model", "cartpole", "--csv", str(table)]) == 2
 
 

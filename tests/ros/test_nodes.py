@@ -120,7 +120,7 @@ def test_a_wrong_frame_size_gets_one_line_and_a_diagnostic(probe):
     probe.until(lambda: "no frames on /sim/camera/image_raw, which has 0 publisher(s)" in reports)
     camera = probe.node.create_publisher(Image, IMAGE, EVERY)
     frame = writer.image(np.zeros((1080, 1920, 3), np.uint8), 0)  # too big for DDS's defaults
-    line = "the frame is 1920x1080, but the model was trained on 320x240"
+    line = "the frame is 1920x1080, but the model was trained on 320x240, which is another shape"
     probe.until(lambda: reports.count(line) > 1, lambda: camera.publish(frame))
     assert (probe.folder / "encoder_node.log").read_text().count(line) == 1
 

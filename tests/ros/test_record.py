@@ -55,7 +55,7 @@ def test_a_run_is_recorded_from_its_first_message(slowed, tmp_path, capsys, opti
     assert (result.unchecked, result.max_difference) == ({}, 0)
     assert result.checked["command"] > 100
     assert '["stops",0]' in page.read_text()
-    assert main(["run", rig, "--record", str(bag)]) == 2
+    assert main(["run", rig, "--model", model, "--record", str(bag)]) == 2
     assert "never overwritten" in capsys.readouterr().err
 
 

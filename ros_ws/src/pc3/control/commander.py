@@ -144,9 +144,13 @@ class Commander:
         self._arrived, self._stamp = now, stamp
         if 0 < gap <= self._timeout:
             self._gaps.append(gap)
-        self._doubt = "" if latent.explained else latent.fault or causes.UNEXPLAINED
+        lost = not 0 <= stamp - self._explained <= self._timeout
+        self._doubt, before = (
+            "" if latent.explained else latent.fault or causes.UNEXPLAINED,
+            self._doubt,
+        )
         if latent.explained:
-            if not 0 <= stamp - self._explained <= self._timeout:
+            if lost:
                 self._tracked_since = stamp  # earlier plans may stem from a covered camera
             self._explained = stamp
         if latent.fault in ALARMS:
@@ -155,8 +159,8 @@ class Commander:
             return causes.CLOCK_JUMP
         if latent.due.shape != self._gain_shape[1:]:
             return causes.ANOTHER_MODEL
-        if not 0 <= stamp - self._explained <= self._timeout:
-            return self._doubt
+        if lost and (doubt := self._doubt or before):
+            return doubt
         return self.overdue(now)
 
     def _idle(self, stamp: int) -> Command:

@@ -19,6 +19,7 @@ from pc3.replay.verdict import Verdict, distance
 
 USED = 3  # a plan's first steps, which become commands
 SLACK = 10  # times the tolerance, for its gains and for the steps that never do
+ROUNDING = 1e-5
 NUDGES = 1e-6, 1e-4, 64  # the smallest, the largest, and how many
 
 
@@ -96,16 +97,34 @@ class PlannerStage:
         computed = self._solve(plan, latent, last)
         if not (difference := self._difference(computed, plan)):
             return computed or plan
-        # A solver makes choices, and another back end's rounding can tip one. If so, a nudge of
-        # that size gives the recorded plan. No nudge makes up for a changed solver.
-        for size in np.geomspace(*NUDGES) if verdict.divergence is None else ():
-            nudge = float(size) * self._rng.standard_normal(len(latent.due), np.float32)
-            nudged = self._solve(plan, latent._replace(ahead=latent.due + nudge), last)
-            if nudged and not self._difference(nudged, plan):
-                verdict.ties += 1
-                return nudged
+        if (
+            computed
+            and not verdict.divergence
+            and (tied := self._tie(computed, plan, latent, last))
+        ):
+            verdict.ties += 1
+            return tied
         verdict.differ(frame, "planner", difference)
         return computed or plan
+
+    def _tie(self, computed: Plan, plan: Plan, latent: Latent, last: Plan | None) -> Plan | None:
+        """A solver makes choices, and another back end's rounding can tip them.
+
+        If so, a nudge of that size gives the recorded plan. After many iterations the choices are
+        too many to hit; then nudges must scatter the plans, round the recorded one's cost.
+        """
+        costs, scattered = [computed.cost], False
+        for size in np.geomspace(*NUDGES).tolist():
+            nudge = size * self._rng.standard_normal(len(latent.due), np.float32)
+            if nudged := self._solve(plan, latent._replace(ahead=latent.due + nudge), last):
+                if not self._difference(nudged, plan):
+                    return nudged
+                costs.append(nudged.cost)
+                scattered |= size <= ROUNDING and bool(self._difference(nudged, computed))
+        margin = self._verdict.tolerance * plan.cost
+        return (
+            plan if scattered and min(costs) - margin <= plan.cost <= max(costs) + margin else None
+        )
 
     def _solve(self, plan: Plan, latent: Latent, last: Plan | None) -> Plan | None:
         self._planner.resume(last)
