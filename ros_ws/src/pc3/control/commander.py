@@ -145,10 +145,8 @@ class Commander:
         if 0 < gap <= self._timeout:
             self._gaps.append(gap)
         lost = not 0 <= stamp - self._explained <= self._timeout
-        self._doubt, before = (
-            "" if latent.explained else latent.fault or causes.UNEXPLAINED,
-            self._doubt,
-        )
+        before = self._doubt
+        self._doubt = "" if latent.explained else latent.fault or causes.UNEXPLAINED
         if latent.explained:
             if lost:
                 self._tracked_since = stamp  # earlier plans may stem from a covered camera
