@@ -34,7 +34,8 @@ def soak(seconds: float, folder: Path) -> dict:
                 for child in psutil.Process().children():
                     with contextlib.suppress(psutil.Error, IndexError):
                         node = child.cmdline()[2].partition("pc3_ros.")[2]
-                        memory[node].append(child.memory_info().rss / 1e6)
+                        usage = child.memory_info()  # less the files, which the kernel may drop
+                        memory[node].append((usage.rss - usage.shared) / 1e6)
         finally:
             busy.kill()
         memory = {

@@ -8,11 +8,11 @@ from pc3.manifest import Latent, Walls
 
 
 def latent_settings(parts: Parts, data: Dataset, velocity_scale: float) -> Latent:
-    """Bounds on a believable frame, with room for a knock and for a part half out of view."""
+    """Bounds on a believable frame, with room for a knock and for a part half lost in clutter."""
     codes, evidence = parts.code, parts.evidence
     pairs = codes[data.windows(2)]
     fastest = (pairs[:, 1] - pairs[:, 0]).norm(dim=-1).quantile(0.999)
-    least, most = evidence.quantile(0.001, 0) / 2, 1.5 * evidence.quantile(0.999, 0)
+    least, most = evidence.quantile(0.001, 0) / 3, 2 * evidence.quantile(0.999, 0)
     return Latent(
         code_size=codes.shape[1],
         velocity_scale=velocity_scale,
