@@ -12,7 +12,8 @@ test: .venv/extras-cpu,ros,sim,train,dev .venv/gpu-wheel
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --ignore tests/ros
+	$(BIN)/python -m pytest tests/ros  # alone, because they run on the wall clock
 
 bench: .venv/extras-cpu,ros,sim,train,dev,peers
 	status=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status

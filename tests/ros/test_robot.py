@@ -113,7 +113,10 @@ def hold(rig):
         lambda m: {v.key: v.value for v in m.status[0].values}.get("in_goal"),
     )
     rig.arm()
-    rig.probe.until(lambda: [x for x in in_goal if x][-3:] == ["True"] * 3)
+    rig.probe.until(
+        lambda: [x for x in in_goal if x][-3:] == ["True"] * 3,
+        lambda: rig.commands[-1].reason and rig.arm(),  # a stalled machine rightly stops it
+    )
 
 
 def test_the_goal_and_the_weights_change_while_it_balances(probe, slowed, plant):

@@ -4,6 +4,7 @@ import ctypes
 import fcntl
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -36,7 +37,8 @@ def own_module(executable: str) -> list[str]:
 def private_domain() -> Iterator[int]:
     """A ROS domain that no other run on this host is using."""
     with ExitStack() as stack:
-        for domain in PRIVATE_DOMAINS:
+        # In random order: what a killed node leaves in shared memory can stall its successors.
+        for domain in random.sample(PRIVATE_DOMAINS, len(PRIVATE_DOMAINS)):
             path = Path(tempfile.gettempdir(), f"pc3-domain-{domain}")
             try:
                 lock = os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o644)
