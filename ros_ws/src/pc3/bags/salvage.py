@@ -26,8 +26,7 @@ def scan_mcap(path: Path) -> Iterator[Entry]:
 
 
 def scan_sqlite(path: Path) -> Iterator[Entry]:
-    address = f"{path.resolve().as_uri()}?mode=ro"
-    with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")  # or a short file is refused whole
         topics = {row[0]: row[1:] for row in database.execute("SELECT id, name, type FROM topics")}
         rows = database.execute("SELECT topic_id, timestamp, data FROM messages ORDER BY id")

@@ -3,10 +3,8 @@
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
-from itertools import islice
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,6 @@ from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 from pc3.bags import salvage
 from pc3.errors import InputError
 
-BATCH = 24
 ZSTD = b"\x28\xb5\x2f\xfd"
 FORMATS: dict[bytes, tuple[Any, Any]] = {
     b"\x89MCAP0\r\n": (McapReader, salvage.scan_mcap),
@@ -55,17 +52,7 @@ class Storage:
                 self.topics[connection.topic, connection.msgtype] += connection.msgcount
 
     def entries(self, topics: Collection[str]) -> Iterator[salvage.Entry]:
-        """Serialised messages up to any damage, which sets `broken`.
-
-        A second thread reads and unpacks the next few while the caller works on these.
-        """
-        with closing(self._unpacked(topics)) as entries, ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(_some, entries)
-            while batch := coming.result():
-                coming = reader.submit(_some, entries)
-                yield from batch
-
-    def _unpacked(self, topics: Collection[str]) -> Generator[salvage.Entry, None, None]:
+        """Serialised messages up to any damage, which sets `broken`."""
         try:
             for topic, kind, time, data in self._entries(topics):
                 packed = not self.ros1 and data.startswith(ZSTD)  # CDR starts with a zero
@@ -79,10 +66,6 @@ class Storage:
         elif wanted := [c for c in self._reader.connections if c.topic in topics]:
             for connection, time, data in self._reader.messages(wanted):
                 yield connection.topic, connection.msgtype, time, data
-
-
-def _some(entries: Iterator[salvage.Entry]) -> list[salvage.Entry]:
-    return list(islice(entries, BATCH))
 
 
 def _opened(reader: Any) -> Any:
