@@ -1,23 +1,21 @@
 """Matching a recording's messages with those that they came from, in bounded memory."""
 
 import math
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pc3 import messages
 from pc3.bags.recording import Frame, Signal
 from pc3.control.settings import Settings
 from pc3.control.signals import SECOND, Command, Latent, Plan
+from pc3.replay.recent import RECENT, Recent
 from pc3.replay.setup import Setup
 from pc3.replay.stages import CommandStage, EncoderStage, PlannerStage
 from pc3.replay.verdict import Verdict
 
 LAG = SECOND // 10  # each stage runs this far behind the last, as a bag's order is only rough
 FRAMES = 256  # the most that are kept while they wait for their latents
-RECENT = 512  # latents, plans and commands kept
-
-Value = TypeVar("Value")
 
 
 class Pair(NamedTuple):
@@ -34,8 +32,8 @@ class Recomputation:
         self._commander = CommandStage(setup, settings["command"], verdict)
         self._frames: deque[tuple[int, Frame]] = deque(maxlen=FRAMES)
         self._applied: deque[Command] = deque(maxlen=RECENT)
-        self._latents: OrderedDict[int | None, Pair] = OrderedDict()
-        self._plans: OrderedDict[int | None, Pair] = OrderedDict()
+        self._latents: Recent[Pair] = Recent()
+        self._plans: Recent[Pair] = Recent()
         self._waiting: dict[str, deque[tuple[int, Any]]] = {
             role: deque() for role in ("encoder", "planner", "command")
         }
@@ -77,12 +75,12 @@ class Recomputation:
         frame = self._take_frame(latent)
         self._frame = frame.number if frame else self._frame
         computed = self._encoder(latent, frame, self._applied)
-        _keep(self._latents, latent.stamp, Pair(self._frame, latent, computed))
+        self._latents.keep(latent.stamp, Pair(self._frame, latent, computed))
 
     def _on_plan(self, plan: Plan) -> None:
         frame, latent, _ = self._latents.get(plan.stamp, (0, None, None))
         _, last, _ = self._plans.get(plan.warm_start, (0, None, None))
-        _keep(self._plans, plan.stamp, Pair(frame, plan, self._planner(plan, latent, last, frame)))
+        self._plans.keep(plan.stamp, Pair(frame, plan, self._planner(plan, latent, last, frame)))
 
     def _on_command(self, command: Command) -> None:
         self._answered, recorded, latent = self._latents.get(
@@ -119,10 +117,3 @@ class Recomputation:
                     self._frames.popleft()
                 return frame
         return None
-
-
-def _keep(recent: OrderedDict[int | None, Value], stamp: int, value: Value) -> None:
-    recent[stamp] = value
-    recent.move_to_end(stamp)
-    if len(recent) > RECENT:
-        recent.popitem(last=False)

@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,8 @@ from pc3.control.settings import Settings
 from pc3.control.signals import Command
 from pc3.control.state import reach
 from pc3.errors import InputError
-from pc3.replay.recompute import RECENT, Recomputation
+from pc3.replay.recent import Recent
+from pc3.replay.recompute import Recomputation
 from pc3.replay.rerun import Answer, rerun
 from pc3.replay.setup import Setup
 from pc3.replay.verdict import STAGES, TOLERANCE, Divergence, Listener, Verdict
@@ -135,14 +135,13 @@ def replay(
 
 def _compare(signals: Iterable[tuple[int, Any]], verdict: Verdict, has_commands: bool) -> None:
     """Each recorded command that drove the rig, against the answer to the same frame."""
-    answers: OrderedDict[int | None, Answer] = OrderedDict()
+    answers: Recent[Answer] = Recent()
     newest, count = None, 0
     for _, signal in signals:
         if isinstance(signal, Answer):
-            newest = answers[signal.command.stamp] = signal
+            newest = signal
+            answers.keep(signal.command.stamp, signal)
             count += 1
-            if len(answers) > RECENT:
-                answers.popitem(last=False)
             if not has_commands:
                 verdict.report(signal.frame, None, signal.command)
         elif isinstance(signal, Command) and signal.latent is not None and not signal.reason:

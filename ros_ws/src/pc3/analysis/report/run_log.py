@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,11 @@ from pc3.arrays import Floats
 from pc3.bags.recording import Complaint, Frame
 from pc3.control import causes
 from pc3.control.signals import SECOND, Command, Latent, Plan
+from pc3.replay.recent import Recent
 from pc3.replay.rerun import Answer
 
 SHOTS = 600
 EVENTS = 500
-RECENT = 256
 
 
 @dataclass
@@ -49,7 +49,7 @@ class RunLog:
         self._widths: dict[str, int] = {}
         self._open: dict[str, Event] = {}
         self._last = 0, 0  # the last frame's stamp and time of logging
-        self._recent: OrderedDict[int | None, tuple[float, int]] = OrderedDict()
+        self._recent: Recent[tuple[float, int]] = Recent()
         self._armed = False  # until the user disarms it, whatever stops it
 
     def table(self, name: str) -> Floats:
@@ -85,9 +85,7 @@ class RunLog:
             waited = (logged - self._last[1]) / SECOND
             self.end += step if 0 < step < 1 else max(waited, 0)
         self._last, self.frames = (frame.stamp, logged), self.frames + 1
-        self._recent[frame.stamp] = self.end, logged
-        if len(self._recent) > RECENT:
-            self._recent.popitem(last=False)
+        self._recent.keep(frame.stamp, (self.end, logged))
         if frame.number % self._stride == 0 and (seen := frame.picture()) is not None:
             self.shots.append(Shot(self.end, frame.number, picture(seen)))
 
