@@ -47,7 +47,7 @@ def test_each_fault_stops_it_names_its_cause_and_saves_a_bag(probe, slowed):
     assert 10 <= metadata["duration"]["nanoseconds"] / 1e9 <= 10.5
     for cause in causes.WRONG_VIEW, faults[-1].cause:  # the last begins in mid-run
         result = assert_replays(bags[cause])
-        assert result.checked["encoder"] > 0.8 * result.frames - 40
+        assert result.checked["encoder"] > 20 + 4 * result.unchecked.get("encoder", 0)
 
 
 def test_it_arms_only_when_nothing_forbids_it(probe, slowed):

@@ -112,7 +112,12 @@ class PlannerStage:
 
         If so, a nudge of that size gives the recorded plan. After many iterations the choices are
         too many to hit; then nudges must scatter the plans, round the recorded one's cost.
+        Two starts may also end side by side in a flat minimum, where rounding picks the winner.
         """
+        if abs(computed.cost - plan.cost) < ROUNDING * plan.cost and not self._difference(
+            computed, plan, used=0
+        ):
+            return plan
         costs, scattered = [computed.cost], False
         for size in np.geomspace(*NUDGES).tolist():
             nudge = size * self._rng.standard_normal(len(latent.due), np.float32)
@@ -130,14 +135,14 @@ class PlannerStage:
         self._planner.resume(last)
         return self._planner.plan(latent, lambda done: done >= plan.iterations)
 
-    def _difference(self, computed: Plan | None, plan: Plan) -> str:
+    def _difference(self, computed: Plan | None, plan: Plan, used: int = USED) -> str:
         if computed is None or computed.gains.shape != plan.gains.shape:
             return "there is no plan of the recorded length"
         tolerance = self._verdict.tolerance
         misses = abs(computed.actions - plan.actions)
         gains = distance(computed.gains, plan.gains)
         if (
-            misses[:USED].max() <= tolerance / 2
+            misses[:used].max(initial=0) <= tolerance / 2
             and misses.max() <= SLACK * tolerance
             and gains <= SLACK * tolerance * max(1, abs(plan.gains).max())
             and abs(computed.cost - plan.cost) <= tolerance * (plan.cost + 1)
