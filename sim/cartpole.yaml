@@ -13,6 +13,7 @@ success:
   tolerance: {hinge: 0.1745}
   after: 5
   until: 20
+region: [65, 110, 190, 28]
 
 explore:
   - share: 4

@@ -20,6 +20,7 @@ from pc3.errors import InputError
 from pc3.files import shipped
 from pc3.hardware.hardware_file import Hardware
 from pc3.manifest import FORMAT, Manifest, Search
+from pc3.vision.decode import to_png
 
 if TYPE_CHECKING:
     import onnx
@@ -36,6 +37,12 @@ class Bundle:
     goal: Image  # a full RGB frame
     samples: Floats  # states from training, round which a terminal value is fitted
     value: onnx.ModelProto | None = None  # a cache, labelled with the settings that it is for
+    scene: Image | None = None  # a frame from training, where the goal has a hand in it
+
+    @property
+    def reference(self) -> Image:
+        """The view and the light that the encoder knows."""
+        return self.goal if self.scene is None else self.scene
 
     @classmethod
     def load(cls, model: str | os.PathLike[str]) -> Self:
@@ -67,11 +74,14 @@ class Bundle:
                     )
             return model
 
+        def picture(name: str) -> Image:
+            data = np.frombuffer(read(name), np.uint8)
+            return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))
+
         state, action = (0, manifest.state_size), (0, len(manifest.actuators))
         code, evidence = (1, manifest.latent.code_size), (1, len(manifest.latent.evidence))
 
         try:
-            goal = cv2.imdecode(np.frombuffer(read("goal.png"), np.uint8), cv2.IMREAD_COLOR_RGB)
             samples = np.array(json.loads(read("samples.json")), np.float32)
             return cls(
                 manifest,
@@ -79,11 +89,12 @@ class Bundle:
                     "encoder.onnx", frames=manifest.view.input_shape, code=code, evidence=evidence
                 ),
                 graph("dynamics.onnx", state=state, action=action, next_state=state),
-                np.asarray(goal),
+                picture("goal.png"),
                 samples.reshape(len(samples), manifest.state_size),
                 graph("value.onnx", state=state, residual=state)
                 if "value.onnx" in manifest.files
                 else None,
+                picture("scene.png") if "scene.png" in manifest.files else None,
             )
         except InputError:
             raise
@@ -102,11 +113,13 @@ class Bundle:
         contents = {
             "encoder.onnx": self.encoder.SerializeToString(),
             "dynamics.onnx": self.dynamics.SerializeToString(),
-            "goal.png": cv2.imencode(".png", cv2.cvtColor(self.goal, cv2.COLOR_RGB2BGR))[1].data,
+            "goal.png": to_png(self.goal),
             "samples.json": json.dumps(self.samples.astype(float).round(4).tolist()).encode(),
         }
         if self.value is not None:
             contents["value.onnx"] = self.value.SerializeToString()
+        if self.scene is not None:
+            contents["scene.png"] = to_png(self.scene)
         files = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
         manifest = self.manifest.model_copy(update={"files": files})
         contents[MANIFEST] = manifest.model_dump_json(indent=1).encode() + b"\n"

@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-EXTRAS = {"onnxruntime": "cpu", "mujoco": "sim", "rclpy": "ros", "torch": "train"}
+EXTRAS = {
+    "onnxruntime": "cpu",
+    "mujoco": "sim",
+    "rclpy": "ros",
+    "torch": "train",
+    "dm_control": "dmc",
+}
 
 
 class Pc3Error(Exception):

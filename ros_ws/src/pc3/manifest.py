@@ -1,6 +1,8 @@
 """The contents of a bundle's manifest.json. docs/bundle.md describes each field."""
 
 import hashlib
+import re
+from collections.abc import Mapping
 from typing import Any, Final, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
@@ -11,6 +13,8 @@ from pc3.schema import Schema
 FORMAT: Final = 1
 MAX_SIDE = 4096  # pixels
 MAX_DELAY = 0.5  # seconds from a frame to its command's effect
+
+Box = tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]  # pixels: x, y, w, h
 
 
 class Limits(Schema):
@@ -29,6 +33,11 @@ class Actuator(Limits):
     name: str
     reach: PositiveFloat  # the action that the model knows as 1: the largest that it was trained on
 
+    @classmethod
+    def of(cls, name: str, limits: Limits) -> Self:
+        low, high = limits.low, limits.high
+        return cls(name=name, low=low, high=high, unit=limits.unit, reach=max(-low, high))
+
     @model_validator(mode="after")
     def _check_reach(self) -> Self:
         if max(-self.low, self.high) > self.reach:
@@ -36,12 +45,47 @@ class Actuator(Limits):
         return self
 
 
+class Loop(Schema):
+    """All that a command node must know. With no model, a state is just the wanted action."""
+
+    period: float = Field(ge=0.001, le=1)
+    actuators: list[Actuator] = Field(min_length=1, max_length=16)
+    delay: float | None = Field(None, ge=0, le=MAX_DELAY)  # as measured in the training bags
+
+    @property
+    def digest(self) -> str:
+        return ""
+
+    @property
+    def state_size(self) -> int:
+        return len(self.actuators)
+
+    def check_actuators(self, others: Mapping[str, Limits], whose: str) -> None:
+        """Refuse other names or units. A bag of bare numbers gives neither, only their count."""
+        ours = [(a.name, plain_unit(a.unit)) for a in self.actuators]
+        theirs = [(name, plain_unit(limits.unit)) for name, limits in others.items()]
+        if ours not in (theirs, [(str(i), "") for i in range(len(theirs))]):
+            has, wants = (
+                ", ".join(f"{n} ({u or 'no unit'})" for n, u in x) for x in (theirs, ours)
+            )
+            raise InputError(f"{whose} has {has}, but the model drives {wants}")
+
+
+def scaled(box: Box, factor: float) -> Box:
+    x, y, w, h = (int(factor * number) for number in box)
+    return x, y, w, h
+
+
+def plain_unit(unit: str) -> str:
+    return re.sub(r"[\s.*·⋅-]", "", unit)
+
+
 class View(Schema):
     """How a camera frame becomes the encoder's input."""
 
     width: int = Field(ge=1, le=MAX_SIDE)
     height: int = Field(ge=1, le=MAX_SIDE)
-    crop: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]  # x, y, w, h
+    crop: Box
     shrink: int = Field(ge=1)
     frames: int = Field(1, ge=1, le=16)  # how many the encoder takes at once, oldest first
 
@@ -97,6 +141,12 @@ class Walls(Schema):
     offsets: list[float] = []
 
 
+class Region(Walls):
+    """The guard stops a rig past these walls: its driven part has left `box`."""
+
+    box: Box
+
+
 class Search(Schema):
     """How hard the planner works on each frame."""
 
@@ -109,8 +159,8 @@ class Search(Schema):
 class Recipe(Schema):
     """Everything that `pc3 train` can be told."""
 
-    parts: int = Field(2, ge=1, le=16)
-    code_size: int = Field(3, ge=1, le=32)
+    parts: int | None = Field(None, ge=1, le=16)  # with neither, the fewest that will do
+    code_size: int | None = Field(None, ge=1, le=32)
     clips: int = Field(2400, ge=100, le=50_000)
     clip_frames: int = Field(10, ge=6, le=100)
     encoder_steps: int = Field(2000, ge=1, le=1_000_000)
@@ -125,7 +175,7 @@ class Recipe(Schema):
 
     @model_validator(mode="after")
     def _check_code_size(self) -> Self:
-        if self.code_size > 2 * self.parts:
+        if self.parts and (self.code_size or 0) > 2 * self.parts:
             raise ValueError(f"code_size is at most 2 a part: {2 * self.parts}")
         return self
 
@@ -142,25 +192,28 @@ class Provenance(Schema):
     errors: dict[str, list[float]] = {}  # held-out, in the code's units, by steps ahead
 
 
-class Manifest(Schema):
+class Manifest(Loop):
     format: Literal[1]
     rig: str
-    period: float = Field(ge=0.001, le=1)
-    actuators: list[Actuator] = Field(min_length=1, max_length=16)
     view: View
     latent: Latent
     task_code: list[float] = []
     weights: Weights
     walls: Walls
+    region: Region | None = None
+    goal_code: list[float] | None = None  # if not the goal picture's own
     search: Search
     files: dict[str, str] = {}  # name -> SHA-256; optional graphs are listed like the others
     provenance: Provenance
 
     @model_validator(mode="after")
-    def _check_walls(self) -> Self:
-        lengths = [len(normal) for normal in self.walls.normals]
-        if lengths != [self.latent.code_size] * len(self.walls.offsets):
-            raise ValueError("each wall needs one offset and a normal as long as the code")
+    def _check_sizes(self) -> Self:
+        size = self.latent.code_size
+        for walls in self.walls, self.region or Walls():
+            if [len(normal) for normal in walls.normals] != [size] * len(walls.offsets):
+                raise ValueError("each wall needs one offset and a normal as long as the code")
+        if self.goal_code is not None and len(self.goal_code) != size:
+            raise ValueError(f"goal_code must have {size} numbers")
         return self
 
     @property

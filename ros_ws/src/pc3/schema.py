@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, mod
 
 from pc3.errors import InputError
 
-NUMBERS = int, float, float | None
+NUMBERS = int, float, int | None, float | None
 
 
 def _ordered(interval: tuple[float, float]) -> tuple[float, float]:

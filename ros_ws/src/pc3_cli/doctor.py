@@ -1,6 +1,5 @@
 """`pc3 doctor`."""
 
-import sys
 from collections.abc import Iterator
 from json import dumps
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 from pc3 import names
-from pc3.errors import InputError, Pc3Error
+from pc3.errors import Pc3Error
+from pc3_cli.consent import ask_consent
 from pc3_cli.options import BackendOption, DeviceOption, Json
 
 if TYPE_CHECKING:
@@ -49,14 +49,16 @@ def doctor(
 
     declared = Hardware.load(hardware).delay if hardware else None
     controller = Controller.load(model, device, backend, hardware=hardware) if model else None
+    declared = declared or (controller.manifest.delay if controller else None)
     if pulse and not yes:
-        _ask_consent()
+        ask_consent("The pulse drives the motor at 30% of its limit for 0.12 s each way", "--pulse")
 
-    from pc3_ros.doctor import visit
+    from pc3_ros.doctor import Doctor
+    from pc3_ros.visit import visit
 
     findings = []
-    with visit(namespace, image) as visitor:
-        for finding in _examine(visitor, controller, seconds, pulse, declared):
+    with visit("doctor", namespace, image) as visitor:
+        for finding in _examine(Doctor(visitor), controller, seconds, pulse, declared):
             findings.append(finding)
             if not json:
                 print(f"{'ok ' if finding.ok else 'FIX'}  {finding.check:<10}  {finding.detail}")
@@ -66,20 +68,6 @@ def doctor(
     if json:
         print(dumps({"ok": healthy, "findings": [finding._asdict() for finding in findings]}))
     return 0 if healthy else 1
-
-
-def _ask_consent() -> None:
-    if not sys.stdin.isatty():
-        raise InputError("--pulse moves the rig; add --yes to consent where it cannot ask")
-    print(
-        "The pulse drives the motor at 30% of its limit for 0.12 s each way. "
-        "Is the rig at rest, with everyone clear? [y/N] ",
-        end="",
-        file=sys.stderr,
-        flush=True,
-    )
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise Pc3Error("no pulse was sent")
 
 
 def _examine(

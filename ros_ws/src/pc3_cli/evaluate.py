@@ -6,7 +6,17 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from pc3_cli.options import BackendOption, Delay, DeviceOption, Jobs, Json, Model, Seed, job_count
+from pc3_cli.options import (
+    BackendOption,
+    Delay,
+    DeviceOption,
+    Jobs,
+    Json,
+    Model,
+    Seed,
+    assumed_delay,
+    job_count,
+)
 
 
 def evaluate(
@@ -25,13 +35,14 @@ def evaluate(
     """Score a model on seeded episodes in lock-step, with no ROS.
 
     Args:
-        task: A shipped rig's name, or a rig file.
+        task: A shipped rig's name, a rig file, or dmc/<domain>-<task>.
         episodes: How many to run.
         seed: The first episode's; the rest count up from it.
     """
-    from pc3.plants.rig import check_model_fits, load_rig
+    from pc3.plants.rig import check_model_fits
+    from pc3.plants.tasks import load_task
 
-    rig = load_rig(task)
+    rig = load_task(task)
 
     from pc3 import Controller
     from pc3.analysis.evaluate import evaluate as run_episodes
@@ -47,7 +58,7 @@ def evaluate(
         Controller,
         device=place or "cpu",
         backend=kind,
-        delay=rig.disturbances.delay if delay is None else delay,
+        delay=assumed_delay(delay, bundle.manifest.delay, rig.disturbances.delay),
     )
     outcomes = run_episodes(rig, bundle, range(seed, seed + episodes), make, job_count(jobs))
     summary = summarise(outcomes)
@@ -60,3 +71,5 @@ def evaluate(
         f"{rig.name}: {sum(outcome.success for outcome in outcomes)} of {episodes} succeeded, "
         f"{summary['percent_in_goal']:.1f}% of the time in the goal (back end: {chosen})"
     )
+    if "mean_return" in summary:
+        print(f"mean return: {summary['mean_return']:.1f}")

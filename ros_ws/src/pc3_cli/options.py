@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
@@ -15,10 +16,22 @@ DeviceOption = Annotated[Device, Parameter(help="Where the networks run.")]
 BackendOption = Annotated[Backend, Parameter(help="What computes the planner's dynamics.")]
 Delay = Annotated[
     float | None,
-    Parameter(help="Seconds of loop delay to allow for; by default the rig file's."),
+    Parameter(help="Seconds of loop delay; by default the model's, or else the rig file's."),
 ]
 ImageTopic = Annotated[str | None, Parameter(help="The bag's camera, if it has several.")]
 CommandTopic = Annotated[str | None, Parameter(help="The bag's commands, if it has several.")]
+Image = Annotated[str, Parameter(help="The camera's topic, raw or compressed.")]
+Namespace = Annotated[str, Parameter(help="Of the nodes: /sim for a simulation.")]
+Region = Annotated[
+    tuple[int, int, int, int] | None,
+    Parameter(help="X Y W H: the box of the picture, in pixels, that the cart must stay inside."),
+]
+NoEndStops = Annotated[bool, Parameter(help="Nothing can hit a stop, so no region is needed.")]
+RecipeFile = Annotated[
+    Path | None, Parameter(help="A YAML file of recipe keys, such as the cost's weights.")
+]
+Seconds = Annotated[float | None, Parameter(validator=validators.Number(gte=1, lte=3600))]
+Yes = Annotated[bool, Parameter(help="Move the rig without asking first.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object instead of text.")]
 Jobs = Annotated[
     int | None,
@@ -33,3 +46,7 @@ def job_count(jobs: int | None) -> int:
     from joblib import cpu_count
 
     return jobs or min(cpu_count(), 4)
+
+
+def assumed_delay(given: float | None, measured: float | None, simulated: float) -> float:
+    return next(delay for delay in (given, measured, simulated) if delay is not None)

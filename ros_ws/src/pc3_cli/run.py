@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from pc3.errors import InputError, Pc3Error
-from pc3_cli.options import BackendOption, Delay, DeviceOption, Json, Model, Seed
+from pc3_cli.options import BackendOption, Delay, DeviceOption, Json, Model, Seed, assumed_delay
 from pc3_cli.report import write_report
 
 
@@ -47,7 +47,8 @@ def run(
 
     settings = load_rig(rig)
     model = settings.name if model is None else model
-    check_model_fits(settings, Bundle.load(model).manifest)
+    manifest = Bundle.load(model).manifest
+    check_model_fits(settings, manifest)
     if animation:
         if animation.suffix.lower() != ".gif":
             raise InputError(f"the animation must be a .gif file, not {animation}")
@@ -79,7 +80,7 @@ def run(
     from pc3_ros.graph import Simulation
     from pc3_ros.runner import run_episode
 
-    delay = settings.disturbances.delay if delay is None else delay
+    delay = assumed_delay(delay, manifest.delay, settings.disturbances.delay)
     with TemporaryDirectory() as scratch:
         bag = record or (report and Path(scratch, settings.name))
         simulation = Simulation(

@@ -2,15 +2,27 @@
 
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from pc3_cli.options import Jobs, Seed, job_count
+from cyclopts import Parameter
+
+from pc3.errors import InputError
+from pc3_cli.options import CommandTopic, ImageTopic, Jobs, RecipeFile, Region, Seed, job_count
+
+if TYPE_CHECKING:
+    from pc3.manifest import Manifest, Recipe
 
 
 def train(
-    source: str,
-    /,
-    *,
+    *sources: str,
     out: Path | None = None,
+    goal: Path | None = None,
+    action_limit: list[float] | None = None,
+    region: Region = None,
+    start: Annotated[str | None, Parameter(name="--from")] = None,
+    recipe: RecipeFile = None,
+    image_topic: ImageTopic = None,
+    command_topic: CommandTopic = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     overwrite: bool = False,
@@ -18,22 +30,107 @@ def train(
     """Learn a model of a rig from its camera frames and actions. Run it again to resume.
 
     Args:
-        source: A shipped rig's name, or a rig file.
-        out: The bundle's folder; out/<rig> by default.
+        sources: Bags of the rig; or one simulated rig, by its name or its file.
+        out: The bundle's folder; out/<name> by default.
+        goal: For bags: a picture of the pose to hold.
+        action_limit: For bags from another recorder: the largest command. Repeat it for each
+            actuator, if they differ.
+        start: For bags: a model to train on from. It supplies the goal, limits and region too.
         seed: Fixes the data and the initial weights.
         overwrite: Replace a bundle that is already there.
     """
-    from pc3.plants.rig import load_rig
+    if not sources:
+        raise InputError("give bags to train on, or a simulated rig")
+    if len(sources) == 1 and not _is_bag(sources[0]):
+        if goal or action_limit or region or start:
+            raise InputError(
+                f"{sources[0]} is not a bag; a simulated rig has its own goal and limits"
+            )
+        _train_rig(sources[0], out, recipe, seed, jobs, overwrite)
+        return
 
-    rig = load_rig(source)
+    from pc3.bundle import Bundle
+    from pc3.manifest import Recipe
+    from pc3.vision.picture_file import read_picture
+
+    if not all(0 < limit < float("inf") for limit in action_limit or ()):
+        raise InputError(f"--action-limit must be above 0, not {min(action_limit or ()):g}")
+    picture, last = read_picture(str(goal)) if goal else None, Bundle.load(start) if start else None
+    base = Recipe(weights=last.manifest.weights, search=last.manifest.search) if last else None
+    chosen = read_recipe(recipe, base)
+    bags = [Path(source).expanduser() for source in sources]
+    out = out or Path("out", f"{bags[0].resolve().name.partition('.')[0]}_model")
+
+    from pc3.learn.from_bags import Lesson, train_on_bags
+    from pc3.learn.goal import ENOUGH
+
+    name = last.manifest.rig if last else out.resolve().name
+    topics = image_topic, command_topic
+    lesson = Lesson(bags, picture, action_limit or (), region, last, chosen, *topics, name)
+    command = shlex.join(["pc3", "train", *(bag.name for bag in bags), "--seed", str(seed)])
+    manifest = train_on_bags(lesson, out, seed, overwrite, command).manifest
+    print(summary(out, manifest))
+    if manifest.provenance.checks["seconds_near_goal"] < ENOUGH:
+        model = shlex.quote(str(out))
+        print(
+            f"that is too little to hold the goal reliably: record with `pc3 collect --model "
+            f"{model}`, and train on all the bags with --from {model}"
+        )
+
+
+def read_recipe(path: Path | None, base: "Recipe | None") -> "Recipe":
+    from pc3.manifest import Recipe
+    from pc3.yaml_file import read_yaml
+
+    base = base or Recipe()
+    if path is None:
+        return base
+    changes = Recipe.parse(read_yaml(path), path).model_dump(exclude_unset=True)
+    merged = {
+        key: value | changes.get(key, {}) if isinstance(value, dict) else changes.get(key, value)
+        for key, value in base.model_dump().items()
+    }
+    return Recipe.parse(merged, path)
+
+
+def summary(out: Path, manifest: "Manifest") -> str:
+    checks = manifest.provenance.checks
+    line = (
+        f"wrote {out}: prediction error {checks['prediction_error']:.3f}, fold {checks['fold']:.1%}"
+    )
+    if manifest.delay is None:
+        return line
+    return (
+        f"{line}, a code of {manifest.latent.code_size}, delay {1e3 * manifest.delay:.0f} ms; "
+        f"{checks['seconds_near_goal']:.1f} s of {checks['seconds']:.0f} are near the goal"
+    )
+
+
+def _is_bag(source: str) -> bool:
+    from pc3.bags.bag import PART
+    from pc3.files import shipped
+
+    path = Path(source).expanduser()
+    if PART.fullmatch(path.name) or path.name == "metadata.yaml":
+        return True
+    named = (shipped("sim") / f"{source}.yaml").is_file()
+    return path.is_dir() and (not named or any(PART.fullmatch(p.name) for p in path.iterdir()))
+
+
+def _train_rig(
+    source: str, out: Path | None, recipe: Path | None, seed: int, jobs: int | None, overwrite: bool
+) -> None:
+    from pc3.plants.rig import Rig
+    from pc3.plants.tasks import load_task
+
+    if not isinstance(rig := load_task(source), Rig):
+        raise InputError(f"{source} cannot be put into random states: use `pc3 learn {source}`")
+    rig = rig.model_copy(update={"recipe": read_recipe(recipe, rig.recipe)})
     out = out or Path("out", rig.name)
 
     from pc3.learn.train import train as train_rig
 
     command = shlex.join(["pc3", "train", source, "--seed", str(seed)])
     bundle = train_rig(rig, out, seed, job_count(jobs), overwrite, command)
-    checks = bundle.manifest.provenance.checks
-    print(
-        f"wrote {out}: prediction error {checks['prediction_error']:.3f}, fold {checks['fold']:.1%}"
-    )
+    print(summary(out, bundle.manifest))
     print("score it with:", shlex.join(["pc3", "eval", source, "--model", str(out.absolute())]))

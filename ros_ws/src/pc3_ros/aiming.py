@@ -57,7 +57,7 @@ class Aiming:
             self._refit = None
 
     def _from_file(self, name: Any) -> Floats:
-        return self._read(read_picture(name) if name else self._bundle.goal)
+        return self._read(read_picture(name) if name else None)
 
     def _on_parameters(self, parameters: list[Parameter[Any]]) -> SetParametersResult:
         given = {parameter.name: parameter.value for parameter in parameters}

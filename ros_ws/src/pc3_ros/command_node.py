@@ -32,9 +32,9 @@ class CommandNode(LifecycleNode):
         super().__init__("command_node")
         setup = NodeSetup(self)
         autostart = declare(self, "autostart", True, "Configure and activate, still disarmed")
-        self._commander = Commander(setup.manifest, hardware=setup.hardware)
+        self._commander = Commander(setup.loop, hardware=setup.hardware)
         self._active = self._was_armed = False
-        self._repeat = REPEAT * setup.manifest.period
+        self._repeat = REPEAT * setup.loop.period
         self._simulated = self.get_parameter("use_sim_time").value
         self._now = self._stamp if self._simulated else time.monotonic_ns
         self._output = Float64MultiArray(data=self._commander.guard.safe.tolist())

@@ -1,18 +1,9 @@
 """Looks at a live camera and, if asked, has the command node pulse the rig."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import rclpy
-from rclpy.exceptions import NameValidationException
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
-from rclpy.validate_namespace import validate_namespace
-from rclpy.validate_topic_name import validate_topic_name
 from std_srvs.srv import Trigger
 
 from pc3 import names
@@ -27,20 +18,19 @@ from pc3.hardware.checkup import Finding
 from pc3.manifest import MAX_DELAY
 from pc3.messages import Message, read_image, read_time
 from pc3_ros.camera_topic import CameraTopic
-from pc3_ros.graph import environment_of, remappings
 from pc3_ros.topics import APPLIED, RECENT, Bus
+from pc3_ros.visit import DISCOVERY, Visitor
 
-DISCOVERY = 5  # seconds to wait for the first frame, or for the command node
 KEPT = 8  # frames
 STILL = 0.4  # seconds of film before a pulse
 
 
 class Doctor:
-    def __init__(self, node: Node, executor: SingleThreadedExecutor) -> None:
-        self._node, self._executor = node, executor
+    def __init__(self, visitor: Visitor) -> None:
+        self._node, self._spin = visitor.node, visitor.spin
         self._take: Callable[[Message, int], None] = lambda *_: None
         self._camera = CameraTopic(
-            node, lambda message: self._take(message, time.time_ns()), RECENT
+            self._node, lambda message: self._take(message, time.time_ns()), RECENT
         )
         self.stamps: list[int] = []
         self.arrivals: list[int] = []
@@ -105,35 +95,3 @@ class Doctor:
         if not (pulsed := [c.stamp for c in commands if c.reason == causes.PULSE]):
             raise Pc3Error("the pulse was cut off before it began")
         return pulse.measure_delay(stamps, pictures, pulsed[0])
-
-    def _spin(self, seconds: float, done: Callable[[], bool] = lambda: False) -> bool:
-        deadline = time.monotonic() + seconds
-        while not done() and time.monotonic() < deadline:
-            self._executor.spin_once(0.02)
-        return done()
-
-
-@contextmanager
-def visit(namespace: str, image: str) -> Iterator[Doctor]:
-    namespace = f"/{namespace.strip('/')}"
-    try:
-        validate_namespace(namespace)
-        validate_topic_name(image)
-    except NameValidationException as error:
-        raise InputError(str(error).rstrip(" ^\n")) from None
-    os.environ.update(environment_of(namespace))
-    arguments = [
-        x for pair in remappings(namespace, {names.IMAGE: image}) for x in ("-r", ":=".join(pair))
-    ]
-    with ExitStack() as stack:
-        context = rclpy.Context()
-        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        stack.callback(context.shutdown)
-        node = Node(
-            "doctor", context=context, namespace=namespace, cli_args=["--ros-args", *arguments]
-        )
-        stack.callback(node.destroy_node)
-        executor = SingleThreadedExecutor(context=context)
-        stack.callback(executor.shutdown)
-        executor.add_node(node)
-        yield Doctor(node, executor)

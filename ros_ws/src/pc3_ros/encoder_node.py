@@ -30,7 +30,8 @@ class EncoderNode(Node):
     def __init__(self, bus: Bus) -> None:
         super().__init__("encoder_node")
         setup = NodeSetup(self)
-        self._manifest = setup.manifest
+        bundle = Bundle.load(setup.model)
+        self._manifest = bundle.manifest
         delay = declare(
             self, "delay", setup.hardware.delay, "Seconds from a frame to its command's effect"
         )
@@ -40,7 +41,7 @@ class EncoderNode(Node):
         self._times = CameraClock(
             declare(self, "stamps", stamps, "A frame's time: auto, camera or arrival")
         )
-        self._estimator = Estimator(Bundle.load(setup.model), declare_device(self), delay)
+        self._estimator = Estimator(bundle, declare_device(self), delay)
         self.get_logger().info(f"encoding on {self._estimator.device}")
         self._declared, self._round_trip = self._estimator.delay, RoundTrip()
         self._frames = self._unexplained = self._recent = 0

@@ -16,7 +16,7 @@ from pc3_ros.network import shared_memory_only, this_host_only
 
 SIM_NAMESPACE, REPLAY_NAMESPACE = "/sim", "/replay"
 RECORDED = "recorded/applied"
-FROM_FILE = -1.0  # as a delay: the hardware file's
+FROM_FILE = -1.0  # as a delay: the hardware file's, or else the model's
 
 HELP = {
     "rig": "A shipped rig's name, or a rig file",
@@ -87,7 +87,7 @@ class Simulation(Graph):
     lockstep: bool = _option(False, "Wait for the controller at each frame, and publish /clock")
     composed: bool = False
     episode: bool = _option(False, "Stop after one scored episode")
-    delay: float = _option(0.0, "Seconds of delay that the controller allows for")
+    delay: float = _option(FROM_FILE, "Seconds of delay to allow for; -1 for the model's")
     record: str = ""
     compress: bool = False
     view: bool = _option(False, "Open MuJoCo's viewer")
@@ -111,7 +111,7 @@ class Simulation(Graph):
 
 @dataclass(frozen=True)
 class Robot(Graph):
-    model: str = ""
+    model: str = _option("", HELP["model"] + "; empty to collect bags for one")
     hardware: str = _option("", "A hardware file; empty for the model's own limits")
     image: str = names.IMAGE
     commands: str = names.COMMANDS
@@ -128,12 +128,14 @@ class Robot(Graph):
     namespace: str = "/"
 
     def nodes(self) -> list[NodeSpec]:
-        if not self.model:
-            raise InputError("give model:=DIR")
+        if not (self.model or self.hardware):
+            raise InputError("give model:=DIR, or only hardware:=FILE for `pc3 collect`")
         if self.part not in ("all", "planner", "rig"):
             raise InputError(f"part must be all, planner or rig, not {self.part!r}")
         shared = {"model": self.model, "hardware": self.hardware}
         parameters = _controller(shared, self.device, self.backend, self.delay)
+        if not self.model:
+            del parameters["encoder_node"], parameters["planner_node"]
         parameters["command_node"]["interlocks"] = "watchdog" + " serial" * bool(self.serial)
         parameters["watchdog_node"] = shared
         parameters["recorder_node"] = {

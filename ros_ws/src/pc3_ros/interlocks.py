@@ -38,8 +38,8 @@ class Interlocks:
         self, node: Node, setup: NodeSetup, held: dict[str, str], on_hold: Callable[[], object]
     ) -> None:
         self._node, self._held, self._on_hold = node, held, on_hold
-        self._digest, self._joints = setup.manifest.digest, setup.hardware.joint_limits
-        self._timeout = STALE * setup.manifest.period
+        self._digest, self._joints = setup.loop.digest, setup.hardware.joint_limits
+        self._timeout = STALE * setup.loop.period
         required = declare(node, "interlocks", "", "Names that must report on pc3/interlock")
         sources = [*required.replace(",", " ").split(), *map(_joint, self._joints)]
         self._heard = dict.fromkeys(sources, -math.inf)

@@ -30,11 +30,13 @@ class PlannerNode(Node):
     def __init__(self, bus: Bus) -> None:
         super().__init__("planner_node")
         self._setup = setup = NodeSetup(self)
-        usual = setup.manifest.search.model_dump()
+        bundle = Bundle.load(setup.model)
+        self._manifest = bundle.manifest
+        usual = bundle.manifest.search.model_dump()
         self._search = {
             name: declare(self, name, usual[name], text) for name, text in SEARCH.items()
         }
-        bundle = Bundle.load(setup.model).adjusted(setup.hardware, self._search)
+        bundle = bundle.adjusted(setup.hardware, self._search)
         backend = declare(self, "backend", "auto", "The dynamics' back end: auto, compiled or onnx")
         deadline = declare(
             self, "deadline", 0.5, "Control periods after which no iteration starts; 0 for no limit"
@@ -62,7 +64,7 @@ class PlannerNode(Node):
         self.get_logger().info("the new goal and weights are in force")
 
     def _announce(self) -> None:
-        aim, usual = self._planner.aim, self._setup.manifest
+        aim, usual = self._planner.aim, self._manifest
         own = aim.stored and aim.weights == usual.weights and not self._planner.aim_number
         self._setup.announce(
             "planner",

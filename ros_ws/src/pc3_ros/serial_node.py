@@ -31,7 +31,7 @@ class SerialNode(Node):
             raise InputError(
                 f"give a port, and a baud from 9600 to 12000000; not {port!r} and {baud}"
             )
-        period = setup.manifest.period
+        period = setup.loop.period
         self._drive = SerialDrive(port, baud, setup.hardware.safe, STALE * period * SECOND)
         self._report = interlock_publisher(self, "serial")
         self._trouble: str | None = None

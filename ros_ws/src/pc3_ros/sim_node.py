@@ -33,6 +33,7 @@ from pc3_ros.parameters import declare
 from pc3_ros.process import Finished, spin
 from pc3_ros.topics import APPLIED, EVERY, Bus, writer
 
+HOLD = "hold"  # a service that shows a hand holding the rig in its goal pose
 PATIENCE = 300  # seconds that an episode waits for the controller, which may be compiling
 
 
@@ -69,6 +70,8 @@ class SimNode(Node):
         # Before `applied`, which says what frame the command that precedes it answered.
         self.create_subscription(Float64MultiArray, COMMANDS, self._on_command, EVERY)
         Bus().subscribe(self, APPLIED, self._on_applied)
+        self._held, self._seed = False, seed
+        self.create_service(SetBool, HOLD, self._on_hold)
         self._arm: Any = self.create_client(SetBool, ARM)
         self._arming: Future | None = None
         self._has_armed = False
@@ -93,6 +96,8 @@ class SimNode(Node):
             )
             raise Pc3Error(f"not armed after {PATIENCE} s: {waited}")
         sent = None if self._awaited else self._plant.transmit()
+        if self._held:
+            sent = self._plant.as_sent(self._plant.held_up(self._seed))
         message = None if sent is None else writer.image(sent, stamp)
         if self._episode and step is not None:
             frame = decompress(sent) if isinstance(sent, bytes) else sent
@@ -106,6 +111,10 @@ class SimNode(Node):
         if self._viewer:
             self._viewer.show()
         return message is not None
+
+    def _on_hold(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
+        self._held, response.success = request.data, True
+        return response
 
     def _on_command(self, message: Float64MultiArray) -> None:
         self._arrived = time.monotonic_ns()

@@ -27,7 +27,7 @@ class WatchdogNode(Node):
         setup = NodeSetup(self)
         self._safe = setup.hardware.safe
         self._output = Float64MultiArray(data=self._safe.tolist())
-        self._period = setup.manifest.period
+        self._period = setup.loop.period
         self._driven: float | None = None  # when the last command came, if it was not the safe one
         self._tripped, self._trips = -math.inf, 0
         self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)

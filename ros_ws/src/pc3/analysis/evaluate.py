@@ -8,9 +8,8 @@ from joblib import Parallel, delayed
 from pc3.analysis.score import Outcome, score
 from pc3.bundle import Bundle
 from pc3.control.controller import Controller
-from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.plant import Plant, Truth
-from pc3.plants.rig import Rig, check_model_fits
+from pc3.plants.rig import Task, check_model_fits
 from pc3.progress import track
 
 EPISODES_PER_JOB = 5
@@ -29,7 +28,7 @@ def episode(plant: Plant, controller: Controller, seed: int, seconds: float) -> 
 
 
 def evaluate(
-    rig: Rig,
+    rig: Task,
     bundle: Bundle,
     seeds: Sequence[int],
     make_controller: Callable[[Bundle], Controller] = Controller,
@@ -45,10 +44,10 @@ def evaluate(
 
 
 def _run(
-    rig: Rig, bundle: Bundle, seeds: Sequence[int], make_controller: Callable[[Bundle], Controller]
+    rig: Task, bundle: Bundle, seeds: Sequence[int], make_controller: Callable[[Bundle], Controller]
 ) -> list[Outcome]:
     controller, after, until = make_controller(bundle), rig.success.after, rig.success.until
-    with closing(MujocoPlant(rig)) as plant:
+    with closing(rig.open()) as plant:
         runs = ((seed, list(episode(plant, controller, seed, until))) for seed in seeds)
         return [
             score(seed, truths, plant.frame_period, after, controller.commander.stopped)

@@ -15,6 +15,7 @@ class Outcome(NamedTuple):
     percent_in_goal: float
     hit_stop: bool
     stopped: str = ""  # why the guard cut the command off, if it did
+    reward: float | None = None
 
 
 def score(
@@ -27,11 +28,15 @@ def score(
     hit_stop = any(truth.hit_stop for truth in truths)
     success = settled is not None and settled <= max(after, period) and not hit_stop
     share = 100 * (len(truths) - len(outside)) / len(truths)
-    return Outcome(seed, success and not stopped, settled, share, hit_stop, stopped)
+    return Outcome(
+        seed, success and not stopped, settled, share, hit_stop, stopped, truths[-1].reward
+    )
 
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, object]:
+    rewards = [outcome.reward for outcome in outcomes if outcome.reward is not None]
     return {
+        **({"mean_return": float(np.mean(rewards))} if rewards else {}),
         "success_rate": float(np.mean([outcome.success for outcome in outcomes])),
         "percent_in_goal": float(np.mean([outcome.percent_in_goal for outcome in outcomes])),
         "episodes": [outcome._asdict() for outcome in outcomes],
@@ -44,4 +49,5 @@ def describe(outcome: Outcome) -> str:
         held = f"in the goal from {outcome.settled_s:.2f} s to the end"
     stop = ", hit an end stop" if outcome.hit_stop else ""
     stop += f", stopped: {outcome.stopped}" if outcome.stopped else ""
+    stop += "" if outcome.reward is None else f", return {outcome.reward:.1f}"
     return f"{'success' if outcome.success else 'FAILURE'}, {held}{stop}"

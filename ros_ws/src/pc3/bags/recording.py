@@ -58,7 +58,8 @@ class Recording:
         self.frames = bag.counts[image_topic]
         self._patience: float = min(5, self.frames)
         self._readers: dict[str, Callable[[Any], Signal]] = {}
-        if chosen is not None and chosen in applied:
+        self.stamped = chosen in applied  # whether commands carry their own times
+        if chosen is not None and self.stamped:
             namespace = chosen.removesuffix(names.APPLIED)
             self._readers = {
                 chosen: messages.read_command,

@@ -15,8 +15,9 @@ UNEXPLAINED = "the model cannot explain the frames"
 WRONG_VIEW = "the view is not the model's: the camera is covered, or has moved too far"
 FROZEN = "the picture is frozen"
 REVERSED = "the rig moves against the commands: a motor is reversed, or the delay is wrong"
+OUTSIDE = "the rig has left its region"
 NOT_FINITE = "non-finite input"
 SATURATED = "the command has been at its limit for too long"
 
-FROM_DATA = (UNEXPLAINED, WRONG_VIEW, FROZEN, REVERSED, NOT_FINITE, SATURATED)
+FROM_DATA = (UNEXPLAINED, WRONG_VIEW, FROZEN, REVERSED, OUTSIDE, NOT_FINITE, SATURATED)
 """The causes that follow from frames and commands alone, so that a replay must find them too."""

@@ -9,14 +9,14 @@ from pc3.control.guard import Guard
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.control.state import reach
 from pc3.hardware.hardware_file import Hardware
-from pc3.manifest import Manifest
+from pc3.manifest import Loop
 
 STALE = 4.5  # control periods: three lost frames in a row are ridden out, and four are not
 OLDEST_PLAN = 10  # control periods, which leaves room for a planner on another host
 SLOW_CAMERA = 1.5  # control periods between frames
 PULSE_SIZE, PULSE_TIME = 0.3, 0.12  # of the limit; seconds one way, and then as long the other
 
-ALARMS = (causes.REVERSED, causes.STAMPS)  # one latent with these is enough
+ALARMS = (causes.REVERSED, causes.STAMPS, causes.OUTSIDE)  # one latent with these is enough
 LASTING = (causes.REVERSED, causes.SATURATED)  # they would only come back
 
 
@@ -27,15 +27,13 @@ class Commander:
     `now` is the caller's monotonic clock in nanoseconds, which need not be the camera's.
     """
 
-    def __init__(
-        self, manifest: Manifest, rearm: bool = False, hardware: Hardware | None = None
-    ) -> None:
+    def __init__(self, loop: Loop, rearm: bool = False, hardware: Hardware | None = None) -> None:
         self._rearm = rearm
-        self._period = manifest.period * SECOND
+        self._period = loop.period * SECOND
         self._timeout = STALE * self._period
-        self.guard = Guard(manifest, hardware or Hardware.of(manifest))
-        self._reach = reach(manifest.actuators)
-        self._gain_shape = (len(manifest.actuators), manifest.state_size)
+        self.guard = Guard(loop, hardware or Hardware.of(loop))
+        self._reach = reach(loop.actuators)
+        self._gain_shape = (len(loop.actuators), loop.state_size)
         self.armed = False
         self.why_disarmed = causes.DISARMED
         self.interlocks: dict[str, str] = {}  # who forbids driving, and why

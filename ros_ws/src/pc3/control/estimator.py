@@ -10,7 +10,7 @@ from pc3.control import causes
 from pc3.control.filter import Filter
 from pc3.control.history import History
 from pc3.control.signals import SECOND, Command, Latent
-from pc3.control.symptoms import Freeze, Reversal
+from pc3.control.symptoms import NOTICEABLE, Freeze, Reversal
 from pc3.errors import InputError
 from pc3.manifest import MAX_DELAY
 from pc3.vision.encoder import fastest_encoder
@@ -33,16 +33,19 @@ class Estimator:
         manifest = bundle.manifest
         self._settings = manifest.latent
         self._period, self.delay = round(manifest.period * SECOND), round(delay * SECOND)
-        self.steadier = Steadier(manifest.view, bundle.goal)
-        self.encoder = fastest_encoder(bundle.encoder, manifest.view, bundle.goal, device)
+        self.steadier = Steadier(manifest.view, bundle.reference)
+        self.encoder = fastest_encoder(bundle.encoder, manifest.view, bundle.reference, device)
         self.device = self.encoder.device
         remembered = 8 * (MAX_GAP + round(MAX_DELAY / manifest.period))
         self._history = History(manifest.actuators, remembered)
         self._filter = Filter(bundle, self._history)
-        self._freeze, self._reversal = Freeze(manifest), Reversal(manifest, self._filter)
+        self._freeze = Freeze(manifest.view.input_shape[1:], NOTICEABLE * self._settings.max_jump)
+        self._reversal = Reversal(manifest, self._filter)
+        region = manifest.region
+        self._region = region and (np.array(region.normals), np.array(region.offsets))
         self.reset()
         for step in range(3):  # the first calls compile and allocate
-            self.update(bundle.goal, step * self._period)
+            self.update(bundle.reference, step * self._period)
         self.reset()
 
     def reset(self) -> None:
@@ -84,7 +87,7 @@ class Estimator:
         latent = Latent(
             stamp,
             state,
-            explained=fault in ("", causes.REVERSED),
+            explained=fault in ("", causes.REVERSED, causes.OUTSIDE),
             surprise=surprise,
             applied=self._history.newest,
             ahead=self._filter.predict(state, stamp, stamp + self.delay) if self.delay else None,
@@ -131,4 +134,6 @@ class Estimator:
             self._reversal.reset(state)
         elif self._reversal(code, surprise, last.stamp, stamp):
             fault = causes.REVERSED
+        if self._region and (self._region[0].dot(state[: len(code)]) > self._region[1]).any():
+            fault = fault or causes.OUTSIDE
         return state, surprise, fault

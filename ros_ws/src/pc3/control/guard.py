@@ -8,19 +8,19 @@ from pc3.arrays import Floats
 from pc3.control.signals import SECOND
 from pc3.control.state import clip, limits
 from pc3.hardware.hardware_file import Hardware
-from pc3.manifest import Manifest
+from pc3.manifest import Loop
 
 AT_LIMIT = 0.99
 
 
 class Guard:
-    def __init__(self, manifest: Manifest, hardware: Hardware) -> None:
-        self.low, self.high = limits(hardware.limit(manifest).actuators)
+    def __init__(self, loop: Loop, hardware: Hardware) -> None:
+        self.low, self.high = limits(hardware.limit(loop).actuators)
         drives = hardware.actuators.values()
         self.safe = hardware.safe
         self._slew = np.array([drive.slew or math.inf for drive in drives]) / SECOND
         self._has_slew = bool(np.isfinite(self._slew).any())
-        self._period = manifest.period * SECOND
+        self._period = loop.period * SECOND
         self._patience = hardware.max_saturation * SECOND
         self._bounds = list(zip(AT_LIMIT * self.low, AT_LIMIT * self.high, strict=True))
         self.rest(0)

@@ -66,16 +66,18 @@ def unpack_aim(packed: PackedAim) -> Aim:
 
 
 class GoalReader:
-    """Call with a picture for its code."""
+    """Call with a picture for its code, or with none for the bundle's own goal."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._manifest = bundle.manifest
+        self._manifest, self._own = bundle.manifest, bundle.goal
         self._encoder = Encoder(bundle.encoder, bundle.manifest.view)
-        self._steadier = Steadier(bundle.manifest.view, bundle.goal)
+        self._steadier = Steadier(bundle.manifest.view, bundle.reference)
 
-    def __call__(self, picture: Image) -> Floats:
+    def __call__(self, picture: Image | None = None) -> Floats:
+        if picture is None and self._manifest.goal_code:
+            return np.array(self._manifest.goal_code, np.float32)
         self._steadier.set_warp(None)
-        self._encoder.frames[:] = self._steadier(picture)
+        self._encoder.frames[:] = self._steadier(self._own if picture is None else picture)
         code, evidence = self._encoder()
         if self._steadier.lost or not self._manifest.latent.believes(evidence):
             raise InputError(

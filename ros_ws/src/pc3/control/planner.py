@@ -34,7 +34,7 @@ class Planner:
         self._period = round(bundle.manifest.period * SECOND)
         self._predictor = open_predictor(bundle)
         aim = aim or make_aim(
-            bundle, self._predictor, GoalReader(bundle)(bundle.goal), bundle.manifest.weights
+            bundle, self._predictor, GoalReader(bundle)(), bundle.manifest.weights
         )
         self.backend, self.solver = fastest_solver(
             bundle,

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from pc3.hardware.hardware_file import Hardware
-from pc3.manifest import Actuator, Weights
+from pc3.manifest import Actuator, Box, Weights
 from pc3.schema import Schema
 
 Role = Literal["encoder", "planner", "command"]
@@ -21,7 +21,7 @@ class PackedAim(Schema):
 
 class Settings(Schema):
     role: Role
-    model: str  # a shipped name or an absolute path
+    model: str  # a shipped name or an absolute path; empty while collecting
     digest: str
     actuators: list[Actuator]  # with the limits in force
     hardware: Hardware | None = None  # if there is a hardware file
@@ -29,3 +29,4 @@ class Settings(Schema):
     search: dict[str, int] = Field(default_factory=dict)  # where it is not the bundle's
     aim_number: int = 0
     aim: PackedAim | None = None
+    region: Box | None = None  # in which `pc3 collect` kept the rig

@@ -16,9 +16,8 @@ VERDICT = 4.0  # the sum of what is left, which takes six frames at least
 class Freeze:
     """A sensor with noise never repeats itself. One without may, but not while the rig moves."""
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._noticeable = NOTICEABLE * manifest.latent.max_jump
-        self._last = np.zeros(manifest.view.input_shape[1:], np.uint8)
+    def __init__(self, shape: tuple[int, ...], noticeable: float) -> None:
+        self._noticeable, self._last = noticeable, np.zeros(shape, np.uint8)
         self.reset()
 
     def reset(self) -> None:

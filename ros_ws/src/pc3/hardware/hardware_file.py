@@ -1,16 +1,15 @@
 """The hardware file: what a real rig's drives take, and how far they may be pushed."""
 
 import os
-import re
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from pc3.arrays import Floats
 from pc3.errors import InputError
-from pc3.manifest import MAX_DELAY, Limits, Manifest
+from pc3.manifest import MAX_DELAY, Actuator, Limits, Loop, plain_unit
 from pc3.schema import Interval, Schema
 from pc3.yaml_file import read_yaml
 
@@ -22,8 +21,7 @@ KINDS = {  # by unit, written without spaces or dots
 }
 
 
-def _plain(unit: str) -> str:
-    return re.sub(r"[\s.*·⋅-]", "", unit)
+AnyLoop = TypeVar("AnyLoop", bound=Loop)
 
 
 class Drive(Limits):
@@ -49,6 +47,7 @@ class Drive(Limits):
 
 class Hardware(Schema):
     actuators: dict[str, Drive] = Field(min_length=1, max_length=16)
+    rate: float | None = Field(None, ge=1, le=1000)  # commands a second, until there is a model
     delay: float = Field(0, ge=0, le=MAX_DELAY)
     max_saturation: PositiveFloat = 3
     joint_limits: dict[str, Interval] = Field(default_factory=dict)
@@ -58,31 +57,32 @@ class Hardware(Schema):
         return np.array([drive.safe for drive in self.actuators.values()])
 
     @classmethod
-    def of(cls, manifest: Manifest) -> Self:
+    def of(cls, manifest: Loop) -> Self:
         """What is assumed when there is no file: the model's own limits, and zero as safe."""
         drives = {
             a.name: Drive(kind="force", low=a.low, high=a.high, unit=a.unit)
             for a in manifest.actuators
         }
-        return cls(actuators=drives)
+        return cls(actuators=drives, delay=manifest.delay or 0)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         hardware = cls.parse(read_yaml(Path(path).expanduser()), path)
         for name, drive in hardware.actuators.items():
-            if (kind := KINDS.get(_plain(drive.unit), drive.kind)) != drive.kind:
+            if (kind := KINDS.get(plain_unit(drive.unit), drive.kind)) != drive.kind:
                 raise InputError(f"{path}: {name} is a {drive.kind}, but {drive.unit} is a {kind}")
         return hardware
 
-    def limit(self, manifest: Manifest) -> Manifest:
+    def loop(self) -> Loop:
+        """What stands in for a model while the first bags are collected."""
+        if self.rate is None:
+            raise InputError("with no model, the hardware file needs `rate`: the camera's, in Hz")
+        actuators = [Actuator.of(name, drive) for name, drive in self.actuators.items()]
+        return Loop(period=1 / self.rate, actuators=actuators)
+
+    def limit(self, manifest: AnyLoop) -> AnyLoop:
         """The model, with the narrower of its limits and these. Refuses other drives or units."""
-        ours = [(name, _plain(drive.unit)) for name, drive in self.actuators.items()]
-        theirs = [(actuator.name, _plain(actuator.unit)) for actuator in manifest.actuators]
-        if ours != theirs:
-            has, wants = (
-                ", ".join(f"{n} ({u or 'no unit'})" for n, u in x) for x in (ours, theirs)
-            )
-            raise InputError(f"the hardware file has {has}, but the model drives {wants}")
+        manifest.check_actuators(self.actuators, "the hardware file")
         actuators = [
             a.model_copy(update={"low": max(a.low, d.low), "high": min(a.high, d.high)})
             for a, d in zip(manifest.actuators, self.actuators.values(), strict=True)
@@ -90,8 +90,8 @@ class Hardware(Schema):
         return manifest.model_copy(update={"actuators": actuators})
 
 
-def load_hardware(path: str | os.PathLike[str] | None, manifest: Manifest) -> Hardware:
+def load_hardware(path: str | os.PathLike[str] | None, manifest: Loop) -> Hardware:
     """The file at `path`, checked against the model, or with no path what the model implies."""
     hardware = Hardware.load(path) if path else Hardware.of(manifest)
     hardware.limit(manifest)
-    return hardware
+    return hardware.model_copy(update={"delay": hardware.delay or manifest.delay or 0.0})

@@ -1,15 +1,20 @@
 """The run-time settings that follow from what the training data covered."""
 
+import numpy as np
 import torch
+from torch import Tensor
 
-from pc3.learn.dataset import Dataset
-from pc3.learn.encoder import Parts
-from pc3.manifest import Latent, Walls
+from pc3.arrays import Floats
+from pc3.errors import InputError
+from pc3.learn.dataset import Clips, Sightings
+from pc3.manifest import Box, Latent, Region, Walls
+
+INSIDE = 0.8  # of the way from the region's middle to its side: the planner's wall, at most
 
 
-def latent_settings(parts: Parts, data: Dataset, velocity_scale: float) -> Latent:
+def latent_settings(seen: Sightings, data: Clips, velocity_scale: float) -> Latent:
     """Bounds on a believable frame, with room for a knock and for a part half lost in clutter."""
-    codes, evidence = parts.code, parts.evidence
+    codes, evidence = seen.code, seen.evidence
     pairs = codes[data.windows(2)]
     fastest = (pairs[:, 1] - pairs[:, 0]).norm(dim=-1).quantile(0.999)
     least, most = evidence.quantile(0.001, 0) / 3, 2 * evidence.quantile(0.999, 0)
@@ -21,15 +26,51 @@ def latent_settings(parts: Parts, data: Dataset, velocity_scale: float) -> Laten
     )
 
 
-def walls(parts: Parts, data: Dataset) -> Walls:
-    """Keep each part's centroid inside the box of the picture in which the clips began.
+def walls(codes: Tensor, centres: Tensor) -> Walls:
+    """Keep each part's centre inside the box of the picture that it fills in these frames.
 
     Past it the model has seen little, and that is where end stops are.
     """
-    first_frames = torch.from_numpy(data.lengths.cumsum() - data.lengths)
-    codes, centroids = parts.code[first_frames], parts.centroids[first_frames].flatten(1)
-    slopes = torch.linalg.lstsq(codes - codes.mean(0), centroids - centroids.mean(0)).solution.T
-    spans = slopes.norm(dim=1)
+    slopes = _linear(codes.numpy(), centres.flatten(1).numpy())[0]
+    spans = np.linalg.norm(slopes, axis=1)
     normals = (slopes / spans[:, None])[spans > 0.1 * spans.max()]  # not along a still axis
-    normals = torch.cat([normals, -normals])
-    return Walls(normals=normals.tolist(), offsets=(codes @ normals.T).amax(0).tolist())
+    normals = np.concatenate([normals, -normals])
+    return Walls(normals=normals.tolist(), offsets=(codes.numpy() @ normals.T).max(0).tolist())
+
+
+def region_walls(seen: Sightings, box: Box) -> tuple[Walls, Region]:
+    """The planner's walls for a region, and the guard's, which are further out.
+
+    The driven part is taken to be the blend of the parts' centres that keeps to the box best.
+    """
+    corner, extent = np.reshape(box, (2, 2))
+    places = (seen.centres.numpy() - corner - extent / 2) / (extent / 2)  # the sides are at 1
+    rows = places.transpose(0, 2, 1).reshape(-1, places.shape[1]).astype(float)
+    blend = np.linalg.solve(rows.T @ rows, np.ones(places.shape[1]))
+    point = np.einsum("npk,p->nk", places, blend / blend.sum())
+    if (abs(point).max(1) > 1).mean() > 0.5:
+        raise InputError(f"no part of the rig keeps to the region {list(box)} in these bags")
+    travel = point.std(0) * extent
+    point = point[:, travel > 0.4 * travel.max()]
+    point = np.hstack([point, -point])
+    slopes, starts = _linear(seen.code.numpy(), point)
+    spans = np.linalg.norm(slopes, axis=1)
+    normals = (slopes / spans[:, None]).tolist()
+    visited = np.minimum(0.9 * np.quantile(point, 0.98, 0), INSIDE)
+    return (
+        Walls(normals=normals, offsets=((visited - starts) / spans).tolist()),
+        Region(normals=normals, offsets=((1 - starts) / spans).tolist(), box=box),
+    )
+
+
+def spread_out(points: Tensor, cell: float) -> Tensor:
+    """The indices of one point in each occupied cell, so that no place counts for its crowd."""
+    cells = (points / cell).floor().numpy().astype(np.int32)
+    return torch.from_numpy(np.sort(np.unique(cells, axis=0, return_index=True)[1]))
+
+
+def _linear(codes: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Slopes (values, code) and intercepts."""
+    inputs = np.column_stack([codes, np.ones(len(codes))])
+    fitted = np.linalg.lstsq(inputs, values, rcond=None)[0]
+    return fitted[:-1].T, fitted[-1]

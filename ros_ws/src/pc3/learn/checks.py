@@ -1,14 +1,18 @@
 """Judging a latent without labels. The training losses look healthy even when it is useless."""
 
+import math
+
 import torch
 from torch import Tensor
 
-from pc3.learn.dataset import Dataset
+from pc3.learn.dataset import Dataset, Foregrounds
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Pixels
 from pc3.learn.fit import REFIT_WINDOW
 
 FOLD_FRAMES = 2000
+APART = 10  # frames
+MOVING = 0.2  # in the code's standard deviations, over a window
 UNLIKE = 0.5  # cosine similarity below which two foregrounds show different poses
 
 
@@ -19,6 +23,8 @@ def prediction_errors(dynamics: Dynamics, codes: Tensor, data: Dataset) -> dict[
     Beside it is the error of predicting no motion, so that a still or shrunken code does not pass.
     """
     index = data.windows(min(REFIT_WINDOW, int(data.lengths.max())), held_out=True)
+    moves = (codes[index[:, -1]] - codes[index[:, 1]]).norm(dim=-1)
+    index = index[moves >= moves.quantile(0.75).clamp(max=MOVING)]  # at rest, there is only noise
     truth, actions = codes[index], data.actions[index]
     guess = dynamics.predict(dynamics.first_state(truth, actions), actions[:, 1:-1])
     return {
@@ -27,13 +33,14 @@ def prediction_errors(dynamics: Dynamics, codes: Tensor, data: Dataset) -> dict[
     }
 
 
-def fold(codes: Tensor, data: Dataset) -> float:
+def fold(codes: Tensor, data: Foregrounds) -> float:
     """How folded the latent is: the share of frames that look unlike their nearest code's frame.
 
-    One frame a clip, so that neighbours in time cannot stand in for neighbours in the latent.
+    Neighbours in time are left out, so that they cannot stand in for neighbours in the latent.
     """
-    index = torch.from_numpy(data.lengths.cumsum() - 1)[:FOLD_FRAMES]
-    distances = torch.cdist(codes[index], codes[index]).fill_diagonal_(torch.inf)
+    index = torch.arange(0, len(codes), math.ceil(len(codes) / FOLD_FRAMES))
+    distances = torch.cdist(codes[index], codes[index])
+    distances[(index[:, None] - index).abs() < APART] = torch.inf
     neighbours = index[distances.argmin(1)]
     pairs = zip(index.split(20), neighbours.split(20), strict=True)
     alike = torch.cat([_similarity(data.select(a), data.select(b)) for a, b in pairs])

@@ -1,32 +1,48 @@
-"""The clips as training reads them: foreground pixels, actions, and a held-out tenth."""
+"""The clips as training reads them. Only a bounded share of the pictures is ever in memory."""
 
+import math
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import onnx
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from pc3.learn.clips import read_shards, shard_paths, windows
 from pc3.learn.encoder import Encoder, Foreground, Parts, Pixels
-from pc3.learn.tracker import Tracker
+from pc3.manifest import View
+from pc3.vision import encoder as exported
 
-BACKGROUND_FRAMES = 500
-MAX_PIXELS = 512
+SURVEY_FRAMES, BACKGROUND_FRAMES = 1000, 150
+MAX_FRAMES, MAX_PIXELS = 24_000, 512  # that the first encoder trains on
 
 
-class Dataset:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        sample = self.sample(BACKGROUND_FRAMES)
-        self.foreground = Foreground(sample)
-        count = min(int(self.foreground(sample).strength.count_nonzero(-1).max()), MAX_PIXELS)
-        pixels, actions, lengths = [], [], []
-        for shard in read_shards(folder):
-            for frames in torch.from_numpy(shard.frames).split(50):
-                pixels.append(self.foreground.strongest(frames, count))
-            actions.append(shard.actions)
-            lengths.append(shard.lengths)
-        self.pixels = Pixels(*map(torch.cat, zip(*pixels, strict=True)))
+class Sightings(NamedTuple):
+    """What an exported encoder says of each frame."""
+
+    code: Tensor
+    evidence: Tensor
+    centres: Tensor  # (frames, parts, 2): x and y in the frame's pixels
+
+
+class Clips:
+    """Actions by frame, and a held-out tenth."""
+
+    actions: Tensor
+    lengths: NDArray[np.int64]
+
+    def windows(self, size: int, held_out: bool = False) -> Tensor:
+        """Frame indices (windows, size). Whole clips are held out, so none leaks."""
+        chosen = (np.arange(len(self.lengths)) % 10 == 0) == held_out
+        return torch.from_numpy(windows(self.lengths, size, chosen))
+
+
+class Dataset(Clips):
+    def __init__(self, folder: Path, view: View) -> None:
+        self.folder, self.view = folder, view
+        actions, lengths = zip(*((s.actions, s.lengths) for s in read_shards(folder)), strict=True)
         self.actions = torch.from_numpy(np.concatenate(actions))
         self.lengths = np.concatenate(lengths)
 
@@ -38,13 +54,44 @@ class Dataset:
             for shard in read_shards(self.folder)
         ])  # fmt: skip
 
-    def windows(self, size: int, held_out: bool = False) -> Tensor:
-        """Frame indices (windows, size). Whole clips are held out, so none leaks."""
-        chosen = (np.arange(len(self.lengths)) % 10 == 0) == held_out
-        return torch.from_numpy(windows(self.lengths, size, chosen))
+    def sight(self, model: onnx.ModelProto) -> Sightings:
+        encoder, found = exported.Encoder(model, self.view), []
+        for shard in read_shards(self.folder):
+            rows = []
+            for frame in shard.frames:
+                encoder.frames[:] = frame
+                rows.append((*encoder(), encoder.centres[:, ::-1].copy()))
+            found.append([np.array(column, np.float32) for column in zip(*rows, strict=True)])
+        code, evidence, centres = (
+            torch.tensor(np.concatenate(x)) for x in zip(*found, strict=True)
+        )
+        corner = torch.tensor(self.view.crop[:2])
+        return Sightings(code, evidence, corner + self.view.shrink * (centres + 0.5))
+
+
+class Foregrounds(Clips):
+    """The pixels that differ from the background, in an even share of the clips."""
+
+    def __init__(self, data: Dataset) -> None:
+        sample = _varied(data.sample(SURVEY_FRAMES), BACKGROUND_FRAMES)
+        self.foreground = Foreground(sample)
+        count = min(int(self.foreground(sample).strength.count_nonzero(-1).max()), MAX_PIXELS)
+        kept = np.arange(len(data.lengths)) % math.ceil(len(data.actions) / MAX_FRAMES) == 0
+        chosen, first, pixels = np.repeat(kept, data.lengths), 0, []
+        for shard in read_shards(data.folder):
+            frames = torch.from_numpy(shard.frames[chosen[first : first + len(shard.frames)]])
+            pixels += [self.foreground.strongest(x, count) for x in frames.split(50) if len(x)]
+            first += len(shard.frames)
+        self.pixels = Pixels(*map(torch.cat, zip(*pixels, strict=True)))
+        self.actions, self.lengths = data.actions[torch.from_numpy(chosen)], data.lengths[kept]
 
     def select(self, index: Tensor) -> Pixels:
         return Pixels(*(field[index] for field in self.pixels))
+
+    def centroids(self) -> Tensor:
+        """Of the whole foreground: (frames, 2)."""
+        strength, _, places = self.pixels
+        return (strength @ places)[:, 0] / (strength.sum(-1) + 1e-3)
 
     @torch.no_grad()
     def encode(self, encoder: Encoder) -> Parts:
@@ -52,11 +99,13 @@ class Dataset:
         parts = [encoder.locate(self.select(index)) for index in chunks]
         return Parts(*map(torch.cat, zip(*parts, strict=True)))
 
-    @torch.no_grad()
-    def track(self, tracker: Tracker) -> Parts:
-        parts = [
-            tracker.locate(tracker.scores(frames.permute(0, 3, 1, 2).float()))
-            for shard in read_shards(self.folder)
-            for frames in torch.from_numpy(shard.frames).split(20)
-        ]
-        return Parts(*map(torch.cat, zip(*parts, strict=True)))
+
+def _varied(frames: Tensor, count: int) -> Tensor:
+    """Those most unlike each other, so that the pose a rig rests in is not the background."""
+    points = frames.flatten(1).float()
+    distances = torch.cdist(points - points[0], points - points[0])
+    chosen, nearest = [0], distances[0]
+    while len(chosen) < count:
+        chosen.append(int(nearest.argmax()))
+        nearest = nearest.minimum(distances[chosen[-1]])
+    return frames[chosen]

@@ -1,9 +1,12 @@
 """The latent dynamics in torch: a network gives the code's acceleration."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
 from pc3.control.state import assemble, split
+from pc3.plan.mlp import Mlp
 
 ACCELERATION = 0.1  # the network's output unit, in the state's velocity units per step
 
@@ -20,6 +23,18 @@ class Dynamics(nn.Module):
         nn.init.normal_(self.second.weight, std=width**-0.5)
         nn.init.zeros_(self.last.weight)
         nn.init.zeros_(self.last.bias)
+
+    @classmethod
+    def of(cls, mlp: Mlp, code_size: int, velocity_scale: float) -> Self:
+        """An exported network again, to train further."""
+        first, second, last = mlp.weights
+        dynamics = cls(code_size, len(first) // 2 - code_size, len(second), velocity_scale)
+        velocity = slice(code_size, 2 * code_size)
+        weights = first.T, second.T, last[:, velocity].T / ACCELERATION
+        biases = *mlp.biases[:2], mlp.biases[2][velocity] / ACCELERATION
+        for layer, weight, bias in zip(dynamics.children(), weights, biases, strict=True):
+            layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+        return dynamics
 
     def forward(self, state: Tensor, action: Tensor) -> Tensor:
         hidden = _squareplus(self.first(torch.cat([state, action], -1)))

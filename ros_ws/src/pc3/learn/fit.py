@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from pc3.control.state import assemble
 from pc3.learn import losses
-from pc3.learn.dataset import Dataset
+from pc3.learn.dataset import Dataset, Foregrounds
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Encoder
 from pc3.learn.optimise import optimise
@@ -23,7 +23,7 @@ OUTLIER = 0.02  # code error past which the refit stops caring, as when a cart h
 
 
 def fit_jointly(
-    encoder: Encoder, dynamics: Dynamics, data: Dataset, steps: int, seed: int, folder: Path
+    encoder: Encoder, dynamics: Dynamics, data: Foregrounds, steps: int, seed: int, folder: Path
 ) -> dict[str, list[float]]:
     """PC3 on predictions one to four steps ahead; one step is too easy at camera rates."""
     windows = data.windows(JOINT_WINDOW)

@@ -35,14 +35,18 @@ class SimulatedCamera:
         self._area = mujoco.MjrRect(0, 0, settings.width, settings.height)
         self._shape = settings.height, settings.width, 3
         self.layered, self._backdrop_aim = _has_fixed_backdrop(model, settings.name), b""
-        self._posed = mujoco.MjData(model)
+        self._posed, self._hand = mujoco.MjData(model), 0
 
     def reset(self, rng: np.random.Generator) -> None:
         self.sensor.reset(rng)
         self._scenery.reset(rng)
 
-    def capture(self, data: mujoco.MjData, rng: np.random.Generator) -> Image:
-        """The frame whose middle row is half way through its exposure now."""
+    def capture(self, data: mujoco.MjData, rng: np.random.Generator, hand: int = 0) -> Image:
+        """The frame whose middle row is half way through its exposure now.
+
+        `hand` is the body that someone holds, if any.
+        """
+        self._hand = hand
         self._scenery.aim(data.time)
         span = self._faults.exposure + self._faults.readout
         count = min(math.ceil(span * max(abs(data.qvel)) / STILL), MAX_RENDERINGS)
@@ -83,6 +87,8 @@ class SimulatedCamera:
         )
         if seconds is not None:
             self._scenery.add_passer_by(self._scene, self._posed, seconds)
+            if self._hand:
+                self._scenery.add_hand(self._scene, self._posed, self._hand)
         colour, depth = np.empty(self._shape, np.uint8), np.empty(self._shape[:2], np.float32)
         self._gl.make_current()
         mujoco.mjr_render(self._area, self._scene, self._context)

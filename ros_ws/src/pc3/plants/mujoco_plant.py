@@ -9,12 +9,13 @@ import numpy as np
 
 from pc3.arrays import Floats, Image
 from pc3.errors import InputError
-from pc3.manifest import Actuator
 from pc3.plants.camera import SimulatedCamera
 from pc3.plants.drive import Drive
 from pc3.plants.plant import Truth
-from pc3.plants.rig import JointRange, Rig
+from pc3.plants.rig import JointRange, Rig, Task
 from pc3.vision.decode import decompress, to_jpeg
+
+UNSTEADY = math.radians(3)
 
 
 class MujocoPlant:
@@ -24,10 +25,7 @@ class MujocoPlant:
         self.period = 1 / rig.rate
         self.frame_period = 1 / (rig.camera.rate or rig.rate)
         self.frame_size = (rig.camera.width, rig.camera.height)
-        self.actuators = [
-            Actuator(name=k, reach=max(-v.low, v.high), **v.model_dump())
-            for k, v in rig.actuators.items()
-        ]
+        self.actuators, self.episode = rig.loop().actuators, math.inf
         self.model = _load_model(rig)
         # Shorten the physics step until a whole number of them make a frame.
         substeps = math.ceil(self.frame_period / self.model.opt.timestep - 1e-9)
@@ -76,27 +74,38 @@ class MujocoPlant:
 
     def transmit(self) -> Image | bytes | None:
         """As a driver sends the view: raw, as a JPEG, or not at all."""
-        if self._camera.sensor.loses_frame():
-            return None
+        return None if self._camera.sensor.loses_frame() else self.as_sent(self.render())
+
+    def as_sent(self, frame: Image) -> Image | bytes:
         quality = self.rig.disturbances.jpeg
-        return to_jpeg(self.render(), quality) if quality else self.render()
+        return to_jpeg(frame, quality) if quality else frame
 
     def capture(self) -> Image | None:
         sent = self.transmit()
         return decompress(sent) if isinstance(sent, bytes) else sent
 
+    def held_up(self, seed: int) -> Image:
+        """With a hand on the last joint of the goal, which it holds a little off."""
+        held, rng = mujoco.MjData(self.model), np.random.default_rng(seed)
+        for name, position in self.rig.goal.items():
+            held.joint(name).qpos = position
+        held.joint(name).qpos += UNSTEADY * rng.choice([-1, 1])
+        return self._camera.capture(held, rng, hand=int(self.model.joint(name).bodyid[0]))
+
     def truth(self) -> Truth:
-        tolerance = self.rig.success.tolerance
-        in_goal = all(abs(self._error(name)) <= bound for name, bound in tolerance.items())
-        return Truth(in_goal, self._hit_stop)
+        return Truth(in_goal(self.rig, self.model, self.data), self._hit_stop)
 
     def close(self) -> None:
         self._camera.close()
 
-    def _error(self, joint: str) -> float:
-        error = float(self.data.joint(joint).qpos[0]) - self.rig.goal.get(joint, 0)
-        turns = self.model.joint(joint).type[0] == mujoco.mjtJoint.mjJNT_HINGE
-        return math.remainder(error, math.tau) if turns else error
+
+def in_goal(task: Task, model: mujoco.MjModel, data: mujoco.MjData) -> bool:
+    for joint, bound in task.success.tolerance.items():
+        error = float(data.joint(joint).qpos[0]) - task.goal.get(joint, 0)
+        turns = model.joint(joint).type[0] == mujoco.mjtJoint.mjJNT_HINGE
+        if not abs(math.remainder(error, math.tau) if turns else error) <= bound:
+            return False
+    return True
 
 
 def _load_model(rig: Rig) -> mujoco.MjModel:

@@ -11,6 +11,7 @@ class Truth(NamedTuple):
 
     in_goal: bool
     hit_stop: bool  # at any time since the reset
+    reward: float | None = None  # since the reset, where the task has one
 
 
 class Plant(Protocol):
@@ -19,6 +20,7 @@ class Plant(Protocol):
     frame_period: float  # seconds between frames
     frame_size: tuple[int, int]  # width, height
     actuators: list[Actuator]
+    episode: float  # seconds after which it must be reset; infinite for a rig
 
     def reset(self, seed: int, to: Literal["start", "explore", "goal"] = "start") -> None:
         """Draw a state from the named set. The seed also fixes the sensor noise."""
@@ -31,6 +33,9 @@ class Plant(Protocol):
 
     def capture(self) -> Image | None:
         """That view as the controller gets it, or None for a frame that was lost."""
+
+    def held_up(self, seed: int) -> Image:
+        """The goal picture, as a user would take it. The state stays as it was."""
 
     def truth(self) -> Truth: ...
 

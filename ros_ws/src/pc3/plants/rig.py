@@ -1,5 +1,6 @@
 """The rig file: everything about a simulated rig that its MJCF does not say."""
 
+from abc import abstractmethod
 from pathlib import Path
 from typing import Self
 
@@ -7,8 +8,9 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from pc3.errors import InputError
 from pc3.files import shipped
-from pc3.manifest import MAX_SIDE, Limits, Manifest, Recipe
+from pc3.manifest import MAX_SIDE, Actuator, Box, Limits, Loop, Manifest, Recipe
 from pc3.plants.disturbances import Disturbances
+from pc3.plants.plant import Plant
 from pc3.schema import Interval, Schema
 from pc3.yaml_file import read_yaml
 
@@ -46,21 +48,49 @@ class Success(Schema):
         return self
 
 
-class Rig(Schema):
-    model: Path
+class Task(Schema):
+    """What any simulated task says about itself."""
+
     rate: float = Field(ge=1, le=1000)
     camera: Camera
     actuators: dict[str, Limits] = Field(min_length=1, max_length=16)
-    start: dict[str, JointRange]
-    goal: dict[str, float]
+    goal: dict[str, float] = Field(min_length=1)
     success: Success
-    explore: list[Region] = Field(min_length=1)
+    region: Box | None = None
     recipe: Recipe = Recipe()
     disturbances: Disturbances = Disturbances()
 
     @property
+    @abstractmethod
+    def name(self) -> str:
+        """Also its shipped model's."""
+
+    @property
+    def own_recipe(self) -> Recipe:
+        """For learning it from its recordings: nothing that a real rig's user would not know."""
+        return Recipe()
+
+    @abstractmethod
+    def open(self) -> Plant: ...
+
+    def loop(self) -> Loop:
+        actuators = [Actuator.of(name, limits) for name, limits in self.actuators.items()]
+        return Loop(period=1 / self.rate, actuators=actuators)
+
+
+class Rig(Task):
+    model: Path
+    start: dict[str, JointRange]
+    explore: list[Region] = Field(min_length=1)
+
+    @property
     def name(self) -> str:
         return self.model.stem
+
+    def open(self) -> Plant:
+        from pc3.plants.mujoco_plant import MujocoPlant  # slow to import
+
+        return MujocoPlant(self)
 
     def undisturbed(self) -> Self:
         camera = self.camera.model_copy(update={"rate": None})
@@ -77,19 +107,13 @@ def load_rig(task: str) -> Rig:
     return rig.model_copy(update={"model": path.resolve().parent / rig.model})
 
 
-def check_model_fits(rig: Rig, manifest: Manifest) -> None:
+def check_model_fits(rig: Task, manifest: Manifest) -> None:
     """Refuse a model whose camera, rate or actuators are not this rig's."""
     manifest.view.check_size(rig.camera.width, rig.camera.height)
-    for what, model_has, rig_has in [
-        ("rate", f"{1 / manifest.period:g} Hz", f"{rig.rate:g} Hz"),
-        (
-            "actuators",
-            ", ".join(f"{a.name} ({a.unit})" for a in manifest.actuators),
-            ", ".join(f"{name} ({a.unit})" for name, a in rig.actuators.items()),
-        ),
-    ]:
-        if model_has != rig_has:
-            raise InputError(f"the model has {what} {model_has}, but {rig.name} has {rig_has}")
+    if abs(manifest.period * rig.rate - 1) > 0.005:
+        rates = f"{1 / manifest.period:g} Hz, but {rig.name} has {rig.rate:g} Hz"
+        raise InputError(f"the model has rate {rates}")
+    manifest.check_actuators(rig.actuators, rig.name)
     for wanted, allowed in zip(manifest.actuators, rig.actuators.values(), strict=True):
         if wanted.low < allowed.low or wanted.high > allowed.high:
             raise InputError(

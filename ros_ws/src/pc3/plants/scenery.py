@@ -1,4 +1,4 @@
-"""Trouble in front of the lens: a knock to the tripod, and something passing behind the rig."""
+"""Trouble in front of the lens: a knock to the tripod, a passer-by, and a hand on the rig."""
 
 import math
 
@@ -11,6 +11,7 @@ from pc3.plants.rig import Camera
 KNOCK_TIMES = 0.5, 8  # seconds: during the swing-up or the hold
 BEHIND = 1.1  # the passer-by's distance from the camera, over the rig's
 CROSSING_TIMES = 3, 6  # seconds
+SKIN = np.array([0.87, 0.66, 0.54, 1], np.float32)
 
 
 class Scenery:
@@ -48,3 +49,14 @@ class Scenery:
         shape = mujoco.mjtGeom.mjGEOM_ELLIPSOID
         mujoco.mjv_initGeom(scene.geoms[scene.ngeom], shape, size, centre, axes, self._colour)
         scene.ngeom += 1
+
+    def add_hand(self, scene: mujoco.MjvScene, data: mujoco.MjData, body: int) -> None:
+        """A fist round the body, past its centre of mass, on an arm from the right."""
+        axes = data.cam_xmat[self._camera.id]
+        right, up, _ = axes.reshape(3, 3).T
+        grip = data.xpos[body] + 1.15 * (data.xipos[body] - data.xpos[body])
+        wrist, capsule = grip + 0.06 * right, mujoco.mjtGeom.mjGEOM_CAPSULE
+        for radius, ends in (0.035, (grip, wrist)), (0.028, (wrist, grip + right + 0.2 * up)):
+            mujoco.mjv_initGeom(scene.geoms[scene.ngeom], capsule, np.zeros(3), grip, axes, SKIN)
+            mujoco.mjv_connector(scene.geoms[scene.ngeom], capsule, radius, *ends)
+            scene.ngeom += 1

@@ -91,3 +91,7 @@ def decompress(data: bytes, label: str = "", upright: bool = False) -> Image:
 def to_jpeg(frame: Image, quality: int) -> bytes:
     colours = cv2.cvtColor(frame, cv2.COLOR_RGB2BGR) if frame.shape[2:] == (3,) else frame
     return cv2.imencode(".jpg", colours, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def to_png(frame: Image) -> bytes:
+    return cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))[1].tobytes()

@@ -44,7 +44,7 @@ def describe_bundle(name: str, bundle: Bundle) -> dict[str, Any]:
 
 def _maps(bundle: Bundle) -> list[dict[str, Any]]:
     size = bundle.manifest.latent.code_size
-    codes, goal = bundle.samples[:, :size], GoalReader(bundle)(bundle.goal)
+    codes, goal = bundle.samples[:, :size], GoalReader(bundle)()
     axes = fastest_axes(bundle.samples, size)
     away = np.linalg.norm(codes - goal, axis=1)
     shown, target = codes @ axes, goal @ axes

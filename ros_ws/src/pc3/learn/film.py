@@ -1,18 +1,17 @@
-"""Film a simulated rig under random actions. Only pixels and actions leave this module."""
+"""Film a simulated rig from random states, under random actions. Only pixels and actions leave."""
 
 import math
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-import cv2
 import numpy as np
 from joblib import Parallel, delayed
 
 from pc3.arrays import Image
 from pc3.control.state import limits, reach
-from pc3.errors import InputError
 from pc3.learn.clips import Shard
+from pc3.learn.view import Survey
 from pc3.manifest import View
 from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.plant import Plant
@@ -21,34 +20,21 @@ from pc3.progress import track
 from pc3.vision.preprocess import preprocess
 
 SHARD_CLIPS = 100
-INPUT_PIXELS = 3000  # at most; this sets the encoder's running time
 SURVEY_CLIPS = 100
 HOLD_CHANCE = 0.7
 
 
 def find_view(plant: Plant, seed: int) -> View:
-    """Crop to the part of the picture in which anything moves, and shrink that to fit."""
     rng = np.random.default_rng([seed, 0])
-    darkest = brightest = None
+    plant.reset(seed, "goal")
+    survey = Survey(plant.render())
     for _ in range(SURVEY_CLIPS):
         for frame, _ in _film(plant, rng, frames=3, steps=5):
-            smooth = cv2.blur(frame, (3, 3))  # so that sensor noise does not count as motion
-            darkest = smooth if darkest is None else np.minimum(darkest, smooth)
-            brightest = smooth if brightest is None else np.maximum(brightest, smooth)
-    assert darkest is not None and brightest is not None
-    spread = (brightest - darkest).max(-1)
-    x, y, w, h = cv2.boundingRect((spread > 20 + 2 * np.percentile(spread, 5)).astype(np.uint8))
-    if w == 0:
-        raise InputError(f"nothing moves in the view of {plant.name}'s camera")
-    width, height = plant.frame_size
-    pad_x, pad_y = 2 + w // 20, 2 + h // 20
-    left, top = max(x - pad_x, 0), max(y - pad_y, 0)
-    w, h = min(x + w + pad_x, width) - left, min(y + h + pad_y, height) - top
-    shrink = math.ceil(math.sqrt(w * h / INPUT_PIXELS))
-    return View(width=width, height=height, crop=(left, top, w, h), shrink=shrink)
+            survey.add(frame)
+    return survey.view()
 
 
-def collect(rig: Rig, view: View, folder: Path, seed: int, jobs: int) -> None:
+def film(rig: Rig, view: View, folder: Path, seed: int, jobs: int) -> None:
     """Fill `folder` with the recipe's clips, keeping the shards that it already has."""
     paths = [folder / f"{i:04}.npz" for i in range(math.ceil(rig.recipe.clips / SHARD_CLIPS))]
     missing = [i for i, path in enumerate(paths) if not path.exists()]

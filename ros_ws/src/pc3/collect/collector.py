@@ -1,0 +1,184 @@
+"""Frames -> the commands that make a recording worth training on, with the rig kept in bounds."""
+
+import itertools
+from collections.abc import Generator, Iterator
+
+import cv2
+import numpy as np
+
+from pc3.arrays import Floats, Image
+from pc3.collect.excitation import pulse, pushes, shaking
+from pc3.collect.explorer import Explorer
+from pc3.collect.fence import Fence
+from pc3.collect.follower import SIDE, SLIGHT, Follower, changes
+from pc3.control import causes
+from pc3.control.signals import SECOND, Command, Latent, Plan
+from pc3.control.state import limits, reach
+from pc3.control.symptoms import Freeze
+from pc3.errors import Pc3Error
+from pc3.manifest import Box, Loop
+from pc3.progress import track
+
+SMALLEST, GROWTH = 0.04, 1.4  # the first pulse, as a share of the limit, and each one over the last
+RAMP = 12  # seconds from no push to the strongest
+WIND_DOWN = 5  # seconds in which the part is brought to the middle and let go
+STILL, PATIENCE = 1.5, 180  # seconds that make a rig at rest, and that it may take to get there
+STIR = 0.001  # the share of the picture that has changed when something moves
+BLIND = 3  # frames in a row without the part
+REFIT = 3  # seconds
+
+
+class Collector:
+    """Call `begin`, then `step` with each frame until it returns None. A failure raises.
+
+    What it has found out about the rig is kept from one recording to the next.
+    """
+
+    def __init__(self, loop: Loop, region: Box | None, seed: int) -> None:
+        self.loop, self.region = loop, region
+        self._reach = reach(loop.actuators)
+        self._limits = limits(loop.actuators) / self._reach
+        self._rest = np.zeros(len(self._reach))
+        self._rng = np.random.default_rng(seed)
+        self._follower: Follower | None = None
+        self._fence: Fence | None = None
+        self._explorer: Explorer | None = None
+        self._freeze: Freeze | None = None
+        self._origin: int | None = None
+
+    def begin(self, seconds: float, explorer: Explorer | None = None) -> None:
+        self._explorer, self._script = explorer, self._run(seconds)
+        self._strength = SMALLEST
+        self.restart()
+
+    def close(self) -> None:
+        self._script.close()
+
+    def restart(self) -> None:
+        """The next frame does not follow on from the last."""
+        self._unseen = 0
+        if self._fence:
+            self._fence.restart()
+
+    def applied(self, command: Command) -> None:
+        if self._fence and self._origin is not None:
+            self._fence.applied(
+                (command.stamp - self._origin) / SECOND, command.action / self._reach
+            )
+        if self._explorer:
+            self._explorer.applied(command)
+
+    def step(self, frame: Image, stamp: int) -> Floats | None:
+        """The action in the actuators' units, or None at the end."""
+        self._origin = stamp if self._origin is None else self._origin
+        self._frame, self._time = frame, (stamp - self._origin) / SECOND
+        if self._follower:
+            self._cut: Image = self._follower.cut(frame)
+        if self._fence:
+            self._follow()
+        if self._explorer:
+            self._explorer.see(frame, stamp)
+        action = next(self._script, None)
+        return None if action is None else np.clip(action, *self._limits) * self._reach
+
+    def _run(self, seconds: float) -> Generator[Floats, None, None]:
+        period = self.loop.period
+        if self.region and not self._fence:
+            yield from self._come_to_rest(self.region)
+            yield from self._find_part(self.region)
+            yield from self._find_response()
+        fence, actions = self._fence, shaking(self._limits, period, self._rng)
+        if self._explorer:
+            knocks = pushes(self._limits, period, self._rng)
+            actions, self._strength = self._explorer.actions(knocks, self._rng), 1
+        steps = round(seconds / period)
+        for step in track(range(steps), "collect", steps):
+            self._strength = min(1, self._strength + period / RAMP)
+            action = np.clip(next(actions), *(self._strength * self._limits))
+            if fence and not self._explorer and step % round(REFIT / period) == 0:
+                fence.fit()
+            yield fence.limit(action, self._time) if fence else action
+        # A stiff hold would leave the swinging parts' momentum to carry the cart off afterwards.
+        for rate in np.geomspace(3, 0.5, round(WIND_DOWN / period)) if fence else ():
+            assert fence
+            yield fence.limit(fence.centring(self._time, rate), self._time)
+
+    def _come_to_rest(self, region: Box) -> Iterator[Floats]:
+        """Until the region is still. What sways elsewhere is noted, to tell it from a response."""
+        deadline, since = self._time + PATIENCE, -np.inf
+        while self._time < deadline:
+            if not self._follower or self._follower.travel(self._cut) > SLIGHT:
+                self._follower, since = Follower(region, self._frame), self._time
+                self._still, self._sway = _small(self._frame), 0.0
+            elif self._time > since + STILL:
+                return
+            self._sway = max(self._sway, self._stir())
+            yield self._rest
+        raise Pc3Error(f"the region was never still in {PATIENCE} s; let the rig come to rest")
+
+    def _stir(self) -> float:
+        return float(changes(_small(self._frame), self._still).mean())
+
+    def _find_part(self, region: Box) -> Iterator[Floats]:
+        """Larger and larger pulses, until one moves something in the region far enough."""
+        follower, furthest, most = self._follower, self._cut, 0
+        assert follower
+        while self._strength <= 1:
+            stirred = 0.0
+            for action in self._pulses(1):
+                yield action
+                stirred = max(stirred, self._stir())
+                if (moved := int(follower.motion(self._cut).sum())) > most:
+                    furthest, most = self._cut, moved
+            if stirred > 1.5 * self._sway + STIR and not most:
+                raise Pc3Error("what the pulses move is not in the region; move one to the other")
+            if follower.learn(furthest):
+                self._fence = Fence(region, follower.size, self.loop.period, self._limits)
+                return
+            self._strength *= GROWTH
+        raise Pc3Error("pulses up to the limit moved too little in the region; is the drive on?")
+
+    def _find_response(self) -> Iterator[Floats]:
+        assert self._fence
+        for _ in range(3):
+            yield from itertools.chain(self._pulses(-1), self._pulses(1))
+            if self._fence.fit():
+                return
+        raise Pc3Error("what moves in the region does not follow the commands clearly enough")
+
+    def _pulses(self, sign: int) -> Iterator[Floats]:
+        for action in np.diag(sign * self._strength * abs(self._limits).max(0)):
+            yield from pulse(action, self.loop.period)
+
+    def _follow(self) -> None:
+        fence, follower, time = self._fence, self._follower, self._time
+        assert fence and follower and self.region
+        expected = fence.expected(time)
+        position = follower.locate(self._cut, expected)
+        self._unseen = self._unseen + 1 if position is None else 0
+        if self._unseen > BLIND or (position is None and expected is None):
+            raise Pc3Error("the driven part is hidden, or has left the region")
+        if position is not None:
+            self._freeze = self._freeze or Freeze(self._cut.shape, max(self.region[2:]) / 30)
+            missed = 0 if expected is None else float(np.linalg.norm(position - expected))
+            if self._freeze(self._cut, missed):
+                raise Pc3Error(causes.FROZEN)
+            fence.see(time, position)
+        if fence.outside:
+            raise Pc3Error(causes.OUTSIDE)
+
+
+def _small(frame: Image) -> Image:
+    scale = min(1, SIDE / max(frame.shape[:2]))
+    small = cv2.resize(frame, None, None, scale, scale, cv2.INTER_AREA)
+    return np.asarray(small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2RGB))
+
+
+def relay(action: Floats, stamp: int, loop: Loop) -> tuple[Plan, Latent]:
+    """What makes a Commander with no model send `action`: a policy that copies its state."""
+    count, steps = len(action), 3
+    zeros = np.zeros((steps + 1, count), np.float32)
+    gains = np.tile(np.eye(count, dtype=np.float32), (steps, 1, 1))
+    period = round(loop.period * SECOND)
+    plan = Plan(stamp, stamp, period, zeros, zeros[1:], gains, 0, None, 0, 0, "collector")
+    return plan, Latent(stamp, (action / reach(loop.actuators)).astype(np.float32), True, 0, None)

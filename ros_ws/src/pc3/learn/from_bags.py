@@ -1,0 +1,193 @@
+"""A rig's own recordings and a goal picture -> a bundle."""
+
+import zlib
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pc3.arrays import Floats, Image
+from pc3.bags.recording import Recording
+from pc3.bundle import Bundle, check_destination
+from pc3.control.settings import Settings
+from pc3.control.state import reach
+from pc3.errors import InputError, Pc3Error
+from pc3.learn import calibrate, goal
+from pc3.learn.dataset import Dataset
+from pc3.learn.delay import estimate_delay
+from pc3.learn.dynamics import Dynamics
+from pc3.learn.footage import Footage
+from pc3.learn.model import Model, fit_model, imprecision, refit
+from pc3.learn.packing import describe, pack
+from pc3.learn.workspace import workspace
+from pc3.manifest import Actuator, Box, Loop, Manifest, Recipe, View, Walls, scaled
+from pc3.plan.mlp import Mlp
+from pc3.vision.encoder import Encoder
+from pc3.vision.steadier import Steadier
+
+FEWEST_SECONDS, FEWEST_FRAMES = 30, 1000
+USED = 0.5  # of each limit, that the recorded commands must reach
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What to learn from. Whatever is left out comes from the bags, or else from `start`."""
+
+    bags: Sequence[Path]
+    goal: Image | None = None
+    limits: Sequence[float] = ()  # one for all actuators, or one each
+    region: Box | None = None
+    start: Bundle | None = None  # a model to train on from
+    recipe: Recipe = field(default_factory=Recipe)
+    image_topic: str | None = None
+    command_topic: str | None = None
+    name: str = ""  # the rig's
+
+
+def train_on_bags(
+    lesson: Lesson, out: Path, seed: int = 0, overwrite: bool = False, command: str = ""
+) -> Bundle:
+    """Write a bundle to `out`. After an interrupt, the same call resumes from `<out>.partial`."""
+    check_destination(out, overwrite)
+    start, recipe = lesson.start, lesson.recipe
+    picture = start.goal if start and lesson.goal is None else lesson.goal
+    if picture is None:
+        raise InputError("training on bags needs --goal: a picture of the pose to hold")
+    with ExitStack() as stack:
+        topics = lesson.image_topic, lesson.command_topic
+        recordings = [stack.enter_context(Recording(bag, *topics)) for bag in lesson.bags]
+        noted = next(filter(None, (r.settings().get("command") for r in recordings[::-1])), None)
+        if not (lesson.limits or noted or start):
+            raise InputError("these bags do not say the drive's limit: give --action-limit")
+        footage = Footage(recordings)
+        actuators = _actuators(lesson, noted, footage.actions)
+        period = start.manifest.period if start else footage.period()
+        view, scene = footage.view, footage.scene
+        if kept := start if start and _encoder_will_do(start, recipe) else None:
+            view, scene = kept.manifest.view, kept.reference
+        box = _region(lesson, noted, view, footage.width)
+        small_goal = _as_seen(picture, view, scene)
+        settings = seed, recipe, actuators, view, start and start.manifest.digest
+        work = stack.enter_context(workspace(out, *settings, zlib.crc32(footage.actions.tobytes())))
+        footage.cut(view, scene, period, reach(actuators), work / "clips")
+        _check_amount(len(footage.times), period)
+        data = Dataset(work / "clips", view)
+
+        def pictured(model: Model) -> Tensor:
+            encoder = Encoder(model.encoder, view)
+            encoder.frames[:] = small_goal
+            return torch.from_numpy(encoder()[0])
+
+        def align(model: Model) -> None:
+            codes = model.seen.code
+            goal.nearest_pose(codes, pictured(model))
+            delay = estimate_delay(codes.numpy(), footage.times, data, footage.commands, period)
+            data.actions = torch.from_numpy(footage.held(footage.times, delay))
+            model.checks["delay"] = delay
+
+        if kept:
+            align(model := _reopen(kept, data))
+            if flaw := imprecision(model := refit(model, data, recipe, seed, work), recipe):
+                raise Pc3Error(f"no bundle written: the latent is {flaw}")
+        else:
+            model = fit_model(data, recipe, period, seed, work, align)
+        loop = Loop(period=period, actuators=actuators, delay=model.checks.pop("delay"))
+        code = goal.equilibrium(model.dynamics, model.seen.code, pictured(model), period)
+        model.checks["seconds"] = period * len(footage.times)
+        model.checks["seconds_near_goal"] = goal.seconds_near(model.seen.code, code, period)
+        walls = calibrate.walls(model.seen.code, model.seen.centres)
+        manifest = describe(
+            model, data, lesson.name or out.name, loop, walls, recipe, command, seed
+        )
+        manifest = _fenced(manifest, model, box).model_copy(update={"goal_code": code.tolist()})
+        bundle = pack(model, data, manifest, picture, scene)
+        bundle.save(out, overwrite)
+    return bundle
+
+
+def _actuators(lesson: Lesson, noted: Settings | None, actions: Floats) -> list[Actuator]:
+    count, known = actions.shape[1], lesson.start.manifest if lesson.start else noted
+    if known and len(known.actuators) != count:
+        raise InputError(f"the commands have {count} number(s), not {len(known.actuators)}")
+    if len(lesson.limits) not in (0, 1, count):
+        raise InputError(f"give one --action-limit, or one for each of the {count} actuators")
+    actuators = []
+    for i, largest in enumerate(abs(actions).max(0).tolist()):
+        settings: dict[str, Any] = known.actuators[i].model_dump() if known else {"name": str(i)}
+        if lesson.limits:
+            limit = lesson.limits[i % len(lesson.limits)]
+            low, high = settings.get("low", -limit), settings.get("high", limit)
+            settings |= {"low": max(low, -limit), "high": min(high, limit)}
+        limit = max(-settings["low"], settings["high"])
+        if largest < USED * limit:
+            raise InputError(
+                f"actuator {settings['name']}'s commands reach only {largest:g} of its limit of "
+                f"{limit:g}: record with stronger ones, or lower --action-limit"
+            )
+        if not lesson.start:
+            settings["reach"] = max(limit, largest)
+        actuators.append(Actuator.parse(settings, "the action limit"))
+    return actuators
+
+
+def _region(lesson: Lesson, noted: Settings | None, view: View, width: int) -> Box | None:
+    """In the view's pixels, which may be fewer than the camera's."""
+    if box := lesson.region or (noted and noted.region):
+        x, y, w, h = scaled(box, view.width / width)
+        if x + w > view.width or y + h > view.height or min(x, y, w - 1, h - 1) < 0:
+            raise InputError(f"the region {list(box)} does not fit the bags' frames")
+        return x, y, w, h
+    if not lesson.start or not (region := lesson.start.manifest.region):
+        return None
+    return scaled(region.box, view.width / lesson.start.manifest.view.width)
+
+
+def _as_seen(picture: Image, view: View, scene: Image) -> Floats:
+    steadier = Steadier(view, scene)
+    try:
+        small = steadier(picture)
+    except InputError as error:
+        raise InputError(f"the goal picture: {error}") from None
+    if steadier.lost:
+        raise InputError("the goal picture does not show the bags' scene from the same place")
+    return np.copy(small)
+
+
+def _check_amount(frames: int, period: float) -> None:
+    if frames < (needed := max(FEWEST_SECONDS / period, FEWEST_FRAMES)):
+        raise InputError(
+            f"the bags have only {frames * period:.0f} s of evenly spaced frames under commands, "
+            f"and training needs {needed * period:.0f}: record 2 minutes more with `pc3 collect`"
+        )
+
+
+def _encoder_will_do(bundle: Bundle, recipe: Recipe) -> bool:
+    """Not if it hardly saw the goal, or was only a draft."""
+    made = bundle.manifest.provenance
+    near = made.checks.get("seconds_near_goal", goal.ENOUGH)
+    return bool(near >= goal.ENOUGH and made.recipe.get("tracker_steps", 0) >= recipe.tracker_steps)
+
+
+def _reopen(bundle: Bundle, data: Dataset) -> Model:
+    latent, made = bundle.manifest.latent, bundle.manifest.provenance
+    try:
+        mlp = Mlp.from_onnx(bundle.dynamics)
+    except KeyError:
+        raise InputError("that model's dynamics are not PC3's own, so cannot train on") from None
+    dynamics = Dynamics.of(mlp, latent.code_size, latent.velocity_scale)
+    seen = data.sight(bundle.encoder)
+    return Model(bundle.encoder, dynamics, seen, dict(made.checks), made.losses, {})
+
+
+def _fenced(manifest: Manifest, model: Model, box: Box | None) -> Manifest:
+    if box is None:
+        return manifest
+    inner, region = calibrate.region_walls(model.seen, box)
+    outer = manifest.walls
+    walls = Walls(normals=outer.normals + inner.normals, offsets=outer.offsets + inner.offsets)
+    return manifest.model_copy(update={"walls": walls, "region": region})

@@ -1,0 +1,69 @@
+"""A trained model -> a bundle."""
+
+from dataclasses import replace
+from importlib.metadata import version
+
+import torch
+
+from pc3.arrays import Image
+from pc3.bundle import Bundle
+from pc3.control.objective import GoalReader, make_cost, value_graph
+from pc3.learn import calibrate, export
+from pc3.learn.dataset import Dataset
+from pc3.learn.model import Model
+from pc3.manifest import FORMAT, Loop, Manifest, Provenance, Recipe, Walls
+from pc3.plan.backends import open_predictor
+from pc3.plan.value import fit_value
+
+SAMPLES = 1000
+CELL = 0.25  # in the state's units; one sample is taken from each, at most
+
+
+def describe(
+    model: Model,
+    data: Dataset,
+    rig: str,
+    loop: Loop,
+    walls: Walls,
+    recipe: Recipe,
+    command: str,
+    seed: int,
+) -> Manifest:
+    provenance = Provenance(
+        command=command,
+        seed=seed,
+        version=version("pc3_ros"),
+        recipe=recipe.model_dump(),
+        checks=model.checks,
+        losses=model.losses,
+        errors=model.errors,
+    )
+    return Manifest(
+        format=FORMAT,
+        rig=rig,
+        **dict(loop),
+        view=data.view,
+        latent=calibrate.latent_settings(model.seen, data, model.dynamics.velocity_scale),
+        weights=recipe.weights,
+        walls=walls,
+        search=recipe.search,
+        provenance=provenance,
+    )
+
+
+def pack(
+    model: Model, data: Dataset, manifest: Manifest, goal: Image, scene: Image | None = None
+) -> Bundle:
+    """Export the dynamics, check them against torch, and fit the terminal value for the goal."""
+    pairs = data.windows(2)
+    states = model.dynamics.first_state(model.seen.code[pairs], data.actions[pairs])
+    chosen = calibrate.spread_out(states[:, : 2 * manifest.latent.code_size], CELL)
+    chosen = chosen[torch.linspace(0, len(chosen) - 1, SAMPLES).long()]
+    dynamics, states = export.export_dynamics(model.dynamics), states[chosen]
+    error = export.check_dynamics(model.dynamics, dynamics, states, data.actions[pairs[chosen, 1]])
+    results = manifest.provenance.checks
+    results["export_error"] = max(results.get("export_error", 0), error)
+    bundle = Bundle(manifest, model.encoder, dynamics, goal, states.numpy(), None, scene)
+    cost = make_cost(manifest, GoalReader(bundle)())
+    value = fit_value(open_predictor(bundle), cost, bundle.samples)
+    return replace(bundle, value=value_graph(manifest, cost, value))

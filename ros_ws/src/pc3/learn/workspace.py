@@ -1,0 +1,34 @@
+"""Where a training run keeps its clips and checkpoints, so that it can resume."""
+
+import fcntl
+import hashlib
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from pc3.errors import InputError
+
+
+@contextmanager
+def workspace(out: Path, *settings: object) -> Iterator[Path]:
+    """The folder for clips and checkpoints, removed on success.
+
+    Each choice of `settings` gets its own part of it, so that a resumed run never mixes two.
+    """
+    root = out.resolve().with_name(f"{out.resolve().name}.partial")
+    work = root / hashlib.sha256(repr((version("pc3_ros"), settings)).encode()).hexdigest()[:16]
+    if work.exists():
+        logging.getLogger("pc3").warning("resuming from %s", root)
+    work.mkdir(parents=True, exist_ok=True)
+    with (work / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another `pc3 train` is already making {out}") from None
+        yield work
+    shutil.rmtree(work)
+    if not any(root.iterdir()):
+        root.rmdir()

@@ -1,0 +1,75 @@
+"""`pc3 learn`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from pc3 import names
+from pc3.errors import InputError
+from pc3_cli import rig_access
+from pc3_cli.collect import FIRST, LATER
+from pc3_cli.options import Image, Namespace, NoEndStops, RecipeFile, Region, Seconds, Seed, Yes
+from pc3_cli.train import read_recipe, summary
+
+ROUNDS = 3
+
+
+def learn(
+    task: str | None = None,
+    /,
+    *,
+    out: Path,
+    goal: Path | None = None,
+    region: Region = None,
+    no_end_stops: NoEndStops = False,
+    rounds: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100))] = ROUNDS,
+    first: Seconds = FIRST,
+    later: Seconds = LATER,
+    recipe: RecipeFile = None,
+    image: Image = names.IMAGE,
+    namespace: Namespace = "/",
+    seed: Seed = 0,
+    yes: Yes = False,
+) -> None:
+    """Record a rig, train, and improve the model from its own runs. Run it again to go on.
+
+    Args:
+        task: A simulated task, in lock-step. Leave it out for the rig that is running on ROS.
+        out: A folder for each round's bag and model.
+        goal: The goal picture, from `pc3 collect --goal`. A simulated task takes its own.
+        rounds: How many times to record and train.
+        first: Seconds of random pushes in the first round.
+        later: Seconds of the model's own runs in each later one.
+        seed: Fixes the pushes and the initial weights.
+    """
+    from pc3.vision.picture_file import read_picture
+
+    settings = rig_access.simulated(task)
+    box = rig_access.choose_region(region, no_end_stops, settings)
+    if not (goal or task):
+        raise InputError("give --goal: the picture that `pc3 collect --goal FILE.png` took")
+    picture = read_picture(str(goal)) if goal else None
+    chosen = read_recipe(recipe, settings.own_recipe if settings else None)
+
+    from pc3.bundle import load_manifest
+    from pc3.learn.from_bags import Lesson
+    from pc3.learn.rounds import Schedule, improve
+
+    schedule = Schedule(rounds, first or FIRST, later or LATER)
+    words = ["--rounds", str(rounds), "--first", f"{first:g}", "--later", f"{later:g}"]
+    command = shlex.join(["pc3", "learn", *filter(None, [task]), *words, "--seed", str(seed)])
+    with rig_access.open_bench(settings, namespace, image, seed) as bench:
+        name = settings.name if settings else out.resolve().name
+        picture = bench.photograph() if picture is None else picture
+        lesson = Lesson([], picture, region=box, recipe=chosen, name=name)
+
+        def confirm(seconds: float) -> None:
+            rig_access.confirm(bench, out, seconds, yes or bool(task))
+
+        for model, held in improve(bench, lesson, schedule, out, seed, command, confirm):
+            if held is not None:
+                print(f"the last model was near the goal for {held:.0%} of its run")
+            print(summary(model, load_manifest(model)), flush=True)
+        print(f"{bench.seconds:.0f} s of rig time; the model is {model}")

@@ -1,0 +1,12 @@
+# DeepMind Control's cart-pole. docs/rigs.md describes every key.
+tasks: [balance, swingup]
+rate: 25  # an action repeat of 4
+camera: {name: fixed, width: 64, height: 64}
+actuators:
+  slide: {low: -1, high: 1}
+goal: {slider: 0, hinge_1: 0}
+success:
+  tolerance: {hinge_1: 0.1745}
+  after: 5
+  until: 10
+region: [10, 28, 44, 8]
