@@ -13,7 +13,7 @@ setup(
     package_data={
         "pc3": ["py.typed", "analysis/report/report.*"],
         "pc3_models": ["*/*.json", "*/*.onnx", "*/*.png"],
-        "pc3_sim": ["*.xml", "*.yaml", "dmc/*.yaml"],
+        "pc3_sim": ["*.xml", "*.yaml", "*/*.yaml"],
         "pc3_config": ["*.xml", "*.yaml"],
     },
     include_package_data=False,

@@ -8,11 +8,12 @@ from pc3.analysis.evaluate import evaluate
 from pc3.bundle import Bundle
 from pc3.errors import InputError, Pc3Error
 from pc3.learn import checks, export, optimise
-from pc3.learn.collect import collect, find_view
-from pc3.learn.dataset import Dataset
+from pc3.learn.dataset import Dataset, Foregrounds
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Encoder
-from pc3.learn.train import fit_model, train
+from pc3.learn.film import film, find_view
+from pc3.learn.model import fit_model
+from pc3.learn.train import train
 from pc3.manifest import Recipe
 from pc3.plants.mujoco_plant import MujocoPlant
 from pc3.plants.rig import load_rig
@@ -36,8 +37,14 @@ def trained(rig, tmp_path_factory):
 def data(rig, tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
     with closing(MujocoPlant(rig)) as plant:
-        collect(rig, find_view(plant, 0), folder, seed=0, jobs=2)
-    return Dataset(folder)
+        view = find_view(plant, 0)
+    film(rig, view, folder, seed=0, jobs=2)
+    return Dataset(folder, view)
+
+
+@pytest.fixture(scope="module")
+def pixels(data):
+    return Foregrounds(data)
 
 
 def test_a_short_run_improves_and_swings_up(rig, trained):
@@ -76,12 +83,11 @@ def test_an_existing_bundle_is_refused_before_any_work(rig, trained):
     assert not trained.with_suffix(".partial").exists()
 
 
-def test_a_fold_is_seen_without_labels(data):
-    strength, _, places = data.pixels
-    centroids = (strength @ places)[:, 0] / strength.sum(-1)
+def test_a_fold_is_seen_without_labels(pixels):
+    centroids = pixels.centroids()
     mirrored = torch.stack([centroids[:, 0], centroids[:, 1].abs()], 1)
-    assert checks.fold(centroids, data) < Recipe().max_fold / 2
-    assert checks.fold(mirrored, data) > Recipe().max_fold * 2
+    assert checks.fold(centroids, pixels) < Recipe().max_fold / 2
+    assert checks.fold(mirrored, pixels) > Recipe().max_fold * 2
 
 
 @pytest.mark.parametrize(
@@ -95,7 +101,7 @@ def test_a_flawed_latent_is_retrained_and_then_refused(rig, data, tmp_path, capl
     recipe = rig.recipe.model_copy(update=changes | {"attempts": 2})
     with pytest.raises(Pc3Error, match=f"no bundle written: the latent is {flaw}"):
         fit_model(data, recipe, 0.02, 0, tmp_path)
-    assert f"attempt 2 of 2 is {flaw}" in caplog.text
+    assert f"attempt 2 is {flaw}" in caplog.text
 
 
 def test_an_export_that_differs_from_torch_is_caught():
@@ -109,8 +115,8 @@ def test_an_export_that_differs_from_torch_is_caught():
         export.check_dynamics(dynamics, graph, *point)
 
 
-def test_training_on_the_strongest_pixels_is_training_the_whole_encoder(data):
+def test_training_on_the_strongest_pixels_is_training_the_whole_encoder(data, pixels):
     frames = torch.from_numpy(np.load(data.folder / "0000.npz")["frames"][:50])
-    encoder = Encoder(data.foreground, 2, 3)
-    whole = encoder.locate(data.foreground(frames)).code
-    torch.testing.assert_close(data.encode(encoder).code[:50], whole, atol=5e-3, rtol=0)
+    encoder = Encoder(pixels.foreground, 2, 3)
+    whole = encoder.locate(pixels.foreground(frames)).code
+    torch.testing.assert_close(pixels.encode(encoder).code[:50], whole, atol=5e-3, rtol=0)

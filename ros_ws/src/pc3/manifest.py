@@ -157,18 +157,21 @@ class Search(Schema):
 
 
 class Recipe(Schema):
-    """Everything that `pc3 train` can be told."""
+    """Everything that `pc3 train` and `pc3 learn` can be told."""
 
     parts: int | None = Field(None, ge=1, le=16)  # with neither, the fewest that will do
     code_size: int | None = Field(None, ge=1, le=32)
     clips: int = Field(2400, ge=100, le=50_000)
     clip_frames: int = Field(10, ge=6, le=100)
+    rounds: int = Field(3, ge=1, le=100)
+    first_seconds: float = Field(150, ge=1, le=3600)
+    later_seconds: float = Field(60, ge=1, le=3600)
     encoder_steps: int = Field(2000, ge=1, le=1_000_000)
     tracker_steps: int = Field(6000, ge=1, le=1_000_000)
     dynamics_steps: int = Field(8000, ge=1, le=1_000_000)
     width: int = Field(64, ge=4, le=512)
     attempts: int = Field(3, ge=1, le=100)
-    max_prediction_error: PositiveFloat = 0.1
+    max_prediction_error: PositiveFloat = 0.15
     max_fold: PositiveFloat = 0.02
     weights: Weights = Weights()
     search: Search = Search()

@@ -10,8 +10,6 @@ from pc3.errors import InputError
 from pc3_cli import rig_access
 from pc3_cli.options import Image, Namespace, NoEndStops, Region, Seconds, Seed, Yes
 
-FIRST, LATER = 150, 60  # seconds without a model, and with one
-
 
 def collect(
     task: str | None = None,
@@ -44,7 +42,7 @@ def collect(
 
     from pc3.bags.writer import check_destination
     from pc3.bundle import Bundle
-    from pc3.manifest import scaled
+    from pc3.manifest import Recipe, scaled
 
     if not (out or goal):
         raise InputError("give --goal FILE.png to take the goal picture, or --out BAG to record")
@@ -70,7 +68,7 @@ def collect(
 
             if bundle and kept:
                 box = scaled(kept.box, bench.photograph().shape[1] / bundle.manifest.view.width)
-            seconds = seconds or (LATER if bundle else FIRST)
+            seconds = seconds or (Recipe().later_seconds if bundle else Recipe().first_seconds)
             rig_access.confirm(bench, out, seconds, yes or bool(task))
             held = record(bench, Collector(bench.loop(), box, seed), out, seconds, bundle)
             near = f", {held:.0f} s of them near the goal" * bool(bundle)

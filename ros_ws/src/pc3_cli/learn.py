@@ -9,11 +9,8 @@ from cyclopts import Parameter, validators
 from pc3 import names
 from pc3.errors import InputError
 from pc3_cli import rig_access
-from pc3_cli.collect import FIRST, LATER
-from pc3_cli.options import Image, Namespace, NoEndStops, RecipeFile, Region, Seconds, Seed, Yes
+from pc3_cli.options import Image, Namespace, NoEndStops, RecipeFile, Region, Seed, Yes
 from pc3_cli.train import read_recipe, summary
-
-ROUNDS = 3
 
 
 def learn(
@@ -24,9 +21,7 @@ def learn(
     goal: Path | None = None,
     region: Region = None,
     no_end_stops: NoEndStops = False,
-    rounds: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100))] = ROUNDS,
-    first: Seconds = FIRST,
-    later: Seconds = LATER,
+    rounds: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=100))] = None,
     recipe: RecipeFile = None,
     image: Image = names.IMAGE,
     namespace: Namespace = "/",
@@ -39,9 +34,7 @@ def learn(
         task: A simulated task, in lock-step. Leave it out for the rig that is running on ROS.
         out: A folder for each round's bag and model.
         goal: The goal picture, from `pc3 collect --goal`. A simulated task takes its own.
-        rounds: How many times to record and train.
-        first: Seconds of random pushes in the first round.
-        later: Seconds of the model's own runs in each later one.
+        rounds: How many times to record and train: 3 by default.
         seed: Fixes the pushes and the initial weights.
     """
     from pc3.vision.picture_file import read_picture
@@ -55,11 +48,10 @@ def learn(
 
     from pc3.bundle import load_manifest
     from pc3.learn.from_bags import Lesson
-    from pc3.learn.rounds import Schedule, improve
+    from pc3.learn.rounds import improve
 
-    schedule = Schedule(rounds, first or FIRST, later or LATER)
-    words = ["--rounds", str(rounds), "--first", f"{first:g}", "--later", f"{later:g}"]
-    command = shlex.join(["pc3", "learn", *filter(None, [task]), *words, "--seed", str(seed)])
+    chosen = chosen.model_copy(update={"rounds": rounds or chosen.rounds})
+    command = shlex.join(["pc3", "learn", *filter(None, [task]), "--seed", str(seed)])
     with rig_access.open_bench(settings, namespace, image, seed) as bench:
         name = settings.name if settings else out.resolve().name
         picture = bench.photograph() if picture is None else picture
@@ -68,7 +60,7 @@ def learn(
         def confirm(seconds: float) -> None:
             rig_access.confirm(bench, out, seconds, yes or bool(task))
 
-        for model, held in improve(bench, lesson, schedule, out, seed, command, confirm):
+        for model, held in improve(bench, lesson, out, seed, command, confirm):
             if held is not None:
                 print(f"the last model was near the goal for {held:.0%} of its run")
             print(summary(model, load_manifest(model)), flush=True)

@@ -1,4 +1,4 @@
-"""The two training stages: encoder and dynamics together, then the dynamics alone."""
+"""The two training stages: encoder and dynamics together, then the dynamics with the polish."""
 
 from pathlib import Path
 
@@ -7,10 +7,12 @@ from torch import Tensor, nn
 
 from pc3.control.state import assemble
 from pc3.learn import losses
+from pc3.learn.calibrate import spread_out
 from pc3.learn.dataset import Dataset, Foregrounds
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Encoder
 from pc3.learn.optimise import optimise
+from pc3.learn.polish import Polish
 
 LATENT_NOISE = 0.02
 CURVATURE_STEP = 0.1
@@ -19,6 +21,8 @@ WHITENING_WEIGHT = 3.0
 JOINT_WINDOW = 6  # frames: two make the first state, and the rest are predicted
 REFIT_WINDOW = 10
 SETTLING = (5 / 6, 0.5), (0.7, 0.3), (0.6, 0.2)  # the filter gains of a least-squares line
+POLISH_WEIGHT = 3.0
+POSES, POSE_CELL = 500, 0.3
 OUTLIER = 0.02  # code error past which the refit stops caring, as when a cart hits its stop
 
 
@@ -53,9 +57,15 @@ def fit_jointly(
 
 
 def refit_dynamics(
-    dynamics: Dynamics, codes: Tensor, data: Dataset, steps: int, seed: int, folder: Path
+    dynamics: Dynamics,
+    polish: Polish,
+    raw: Tensor,
+    data: Dataset,
+    steps: int,
+    seed: int,
+    folder: Path,
 ) -> dict[str, list[float]]:
-    """Multi-step prediction on frozen codes, which is cheap enough to do precisely.
+    """Multi-step prediction on the tracker's codes, which is cheap enough to do precisely.
 
     It starts from a filtered state, as the planner does. From the difference of two noisy codes,
     the network would learn to distrust the velocity.
@@ -63,10 +73,12 @@ def refit_dynamics(
     windows = data.windows(min(REFIT_WINDOW, int(data.lengths.max())))
     gains = SETTLING[: windows.shape[1] - 5]
     first = 2 + len(gains)  # the first frame that is predicted
+    poses = raw[spread_out(raw, POSE_CELL)]  # so that the code's scale does not depend on the runs
+    poses = poses[:: len(poses) // POSES + 1]
 
     def terms(generator: torch.Generator) -> dict[str, Tensor]:
         index = windows[torch.randint(len(windows), (128,), generator=generator)]
-        truth, actions = codes[index], data.actions[index]
+        (truth, bent), actions = polish(raw[index]), data.actions[index]
         state = dynamics.first_state(truth, actions)
         settled = state
         for frame, (alpha, beta) in enumerate(gains, 2):
@@ -79,10 +91,14 @@ def refit_dynamics(
         error = dynamics.predict(settled, actions[:, first - 1 : -1]) - truth[:, first:]
         return {
             "prediction": torch.log1p(error.square().sum(-1) / OUTLIER**2).mean(),
-            "curvature": _curvature(dynamics, state, actions[:, 1], generator),
+            "curvature": _curvature(dynamics, state.detach(), actions[:, 1], generator),
+            "whitening": WHITENING_WEIGHT * losses.whitening(polish(poses)[0]),
+            "polish": POLISH_WEIGHT * bent.square().sum(-1).mean(),
         }
 
-    return optimise(dynamics, terms, steps, 5e-3, seed, folder / "dynamics.pt")
+    return optimise(
+        nn.ModuleList([dynamics, polish]), terms, steps, 5e-3, seed, folder / "dynamics.pt"
+    )
 
 
 def _curvature(

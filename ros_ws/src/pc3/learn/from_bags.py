@@ -24,6 +24,7 @@ from pc3.learn.dynamics import Dynamics
 from pc3.learn.footage import Footage
 from pc3.learn.model import Model, fit_model, imprecision, refit
 from pc3.learn.packing import describe, pack
+from pc3.learn.polish import Polish
 from pc3.learn.workspace import workspace
 from pc3.manifest import Actuator, Box, Loop, Manifest, Recipe, View, Walls, scaled
 from pc3.plan.mlp import Mlp
@@ -91,8 +92,9 @@ def train_on_bags(
             model.checks["delay"] = delay
 
         if kept:
-            align(model := _reopen(kept, data))
-            if flaw := imprecision(model := refit(model, data, recipe, seed, work), recipe):
+            model, polish = _reopen(kept, data, seed)
+            align(model)
+            if flaw := imprecision(model := refit(model, polish, data, recipe, seed, work), recipe):
                 raise Pc3Error(f"no bundle written: the latent is {flaw}")
         else:
             model = fit_model(data, recipe, period, seed, work, align)
@@ -173,15 +175,17 @@ def _encoder_will_do(bundle: Bundle, recipe: Recipe) -> bool:
     return bool(near >= goal.ENOUGH and made.recipe.get("tracker_steps", 0) >= recipe.tracker_steps)
 
 
-def _reopen(bundle: Bundle, data: Dataset) -> Model:
+def _reopen(bundle: Bundle, data: Dataset, seed: int) -> tuple[Model, Polish]:
     latent, made = bundle.manifest.latent, bundle.manifest.provenance
     try:
         mlp = Mlp.from_onnx(bundle.dynamics)
     except KeyError:
         raise InputError("that model's dynamics are not PC3's own, so cannot train on") from None
     dynamics = Dynamics.of(mlp, latent.code_size, latent.velocity_scale)
-    seen = data.sight(bundle.encoder)
-    return Model(bundle.encoder, dynamics, seen, dict(made.checks), made.losses, {})
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        encoder, polish = Polish.detach(bundle.encoder, latent.code_size)
+    return Model(encoder, dynamics, data.sight(encoder), dict(made.checks), made.losses, {}), polish
 
 
 def _fenced(manifest: Manifest, model: Model, box: Box | None) -> Manifest:

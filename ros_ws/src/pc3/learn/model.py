@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import onnx
 import torch
-from torch import Tensor
 
 from pc3.errors import Pc3Error
 from pc3.learn import checks, export
@@ -16,6 +15,7 @@ from pc3.learn.distil import distil
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Encoder
 from pc3.learn.fit import fit_jointly, refit_dynamics
+from pc3.learn.polish import Polish
 from pc3.manifest import Recipe
 
 VELOCITY_SECONDS = 0.1  # the state's velocity is the code's change over this long
@@ -49,6 +49,7 @@ def fit_model(
     """Train from fresh weights until a model passes its checks, or refuse."""
     pixels = Foregrounds(data)
     sizes = [size for size in _sizes(pixels, recipe) for _ in range(recipe.attempts)]
+    imprecise = 0
     for attempt, (parts, code_size) in enumerate(sizes):
         draw, folder = seed * 1000 + attempt, work / f"attempt{attempt}"
         with torch.random.fork_rng():
@@ -67,25 +68,37 @@ def fit_model(
             with torch.random.fork_rng():
                 torch.manual_seed(draw)
                 tracker, curves = distil(encoder, data, recipe.tracker_steps, draw, folder)
+                polish = Polish(code_size)
             graph = export.export_encoder(tracker, data.view)
             error = export.check_encoder(tracker, graph, data.view, data.sample(100))
             results = {"fold": fold, "attempts": attempt + 1, "export_error": error}
             model = Model(graph, dynamics, data.sight(graph), results, losses | curves, {})
             prepare(model)
-            model = refit(model, data, recipe, draw, folder)
+            model = refit(model, polish, data, recipe, draw, folder)
             if not (flaw := imprecision(model, recipe)):
                 return model
-        log.warning("attempt %d of %d is %s", attempt + 1, len(sizes), flaw)
+            imprecise += 1
+        log.warning("attempt %d is %s", attempt + 1, flaw)
+        if imprecise == recipe.attempts:  # a larger code would not help
+            break
     raise Pc3Error(f"no bundle written: the latent is {flaw}")
 
 
-def refit(model: Model, data: Dataset, recipe: Recipe, seed: int, folder: Path) -> Model:
-    codes: Tensor = model.seen.code
-    losses = refit_dynamics(model.dynamics, codes, data, recipe.dynamics_steps, seed, folder)
+def refit(
+    model: Model, polish: Polish, data: Dataset, recipe: Recipe, seed: int, folder: Path
+) -> Model:
+    """Fit the dynamics and `polish`, and add that to an encoder that has none."""
+    raw, steps = model.seen.code, recipe.dynamics_steps
+    losses = refit_dynamics(model.dynamics, polish, raw, data, steps, seed, folder)
+    codes = polish(raw)[0].detach()
     errors = checks.prediction_errors(model.dynamics, codes, data)
     results = {"prediction_error": errors["model"][-1] / errors["no motion"][-1]}
     return model._replace(
-        checks=model.checks | results, losses=model.losses | losses, errors=errors
+        encoder=polish.attach(model.encoder),
+        seen=model.seen._replace(code=codes),
+        checks=model.checks | results,
+        losses=model.losses | losses,
+        errors=errors,
     )
 
 

@@ -10,13 +10,8 @@ from pc3.bundle import Bundle, is_bundle
 from pc3.collect.bench import Bench, record
 from pc3.collect.collector import Collector
 from pc3.learn.from_bags import Lesson, train_on_bags
+from pc3.learn.workspace import reserved
 from pc3.manifest import Recipe
-
-
-class Schedule(NamedTuple):
-    rounds: int
-    first: float  # seconds of random pushes
-    later: float  # seconds of each model's own runs
 
 
 class Round(NamedTuple):
@@ -27,31 +22,31 @@ class Round(NamedTuple):
 def improve(
     bench: Bench,
     lesson: Lesson,
-    schedule: Schedule,
     folder: Path,
     seed: int,
     command: str = "",
     before_moving: Callable[[float], None] = lambda seconds: None,
 ) -> Iterator[Round]:
     """Fill `folder` with bag1, model1, bag2 and so on, going on from those that it has."""
-    folder.mkdir(parents=True, exist_ok=True)
-    collector = Collector(bench.loop(), lesson.region, seed + len(list(folder.glob("bag*"))))
-    for number in range(1, schedule.rounds + 1):
-        bag, model, held = folder / f"bag{number}", folder / f"model{number}", None
-        if not bag.exists() and not is_bundle(str(model)):
-            seconds = schedule.later if lesson.start else schedule.first
-            before_moving(seconds)
-            # One that was cut short keeps this name, and is not trained on.
-            unfinished = Path(tempfile.mkdtemp(prefix="unfinished-", dir=folder))
-            near = record(bench, collector, unfinished, seconds, lesson.start)
-            unfinished.rename(bag)
-            held = near / seconds if lesson.start else None
-        lesson = replace(lesson, bags=[*lesson.bags, *[bag] * bag.exists()])
-        if not is_bundle(str(model)):
-            recipe = _draft(lesson.recipe) if number == 1 < schedule.rounds else lesson.recipe
-            train_on_bags(replace(lesson, recipe=recipe), model, seed, command=command)
-        lesson = replace(lesson, start=Bundle.load(model))
-        yield Round(model, held)
+    recipe = lesson.recipe
+    with reserved(folder, folder):
+        collector = Collector(bench.loop(), lesson.region, seed + len(list(folder.glob("bag*"))))
+        for number in range(1, recipe.rounds + 1):
+            bag, model, held = folder / f"bag{number}", folder / f"model{number}", None
+            if not bag.exists() and not is_bundle(str(model)):
+                seconds = recipe.later_seconds if lesson.start else recipe.first_seconds
+                before_moving(seconds)
+                # One that was cut short keeps this name, and is not trained on.
+                unfinished = Path(tempfile.mkdtemp(prefix="unfinished-", dir=folder))
+                near = record(bench, collector, unfinished, seconds, lesson.start)
+                unfinished.rename(bag)
+                held = near / seconds if lesson.start else None
+            lesson = replace(lesson, bags=[*lesson.bags, *[bag] * bag.exists()])
+            if not is_bundle(str(model)):
+                steps = _draft(recipe) if number == 1 < recipe.rounds else recipe
+                train_on_bags(replace(lesson, recipe=steps), model, seed, command=command)
+            lesson = replace(lesson, start=Bundle.load(model))
+            yield Round(model, held)
 
 
 def _draft(recipe: Recipe) -> Recipe:
@@ -60,6 +55,6 @@ def _draft(recipe: Recipe) -> Recipe:
         "encoder_steps": recipe.encoder_steps // 2 + 1,
         "tracker_steps": recipe.tracker_steps // 6 + 1,
         "dynamics_steps": recipe.dynamics_steps // 2 + 1,
-        "max_prediction_error": 3 * recipe.max_prediction_error,
+        "max_prediction_error": 2 * recipe.max_prediction_error,
     }
     return recipe.model_copy(update=changes)

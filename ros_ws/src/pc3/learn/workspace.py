@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import logging
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,13 +23,23 @@ def workspace(out: Path, *settings: object) -> Iterator[Path]:
     work = root / hashlib.sha256(repr((version("pc3_ros"), settings)).encode()).hexdigest()[:16]
     if work.exists():
         logging.getLogger("pc3").warning("resuming from %s", root)
-    work.mkdir(parents=True, exist_ok=True)
-    with (work / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another `pc3 train` is already making {out}") from None
+    with reserved(work, out):
         yield work
     shutil.rmtree(work)
     if not any(root.iterdir()):
         root.rmdir()
+
+
+@contextmanager
+def reserved(folder: Path, out: Path) -> Iterator[None]:
+    """Make the folder, and keep other runs out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another run is already making {out}") from None
+        yield
+    finally:
+        os.close(handle)

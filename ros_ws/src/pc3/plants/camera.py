@@ -121,7 +121,7 @@ def _gl_context(width: int, height: int) -> Any:
     # The software rasteriser's thread pool costs more than it saves at camera resolutions.
     os.environ.setdefault("LP_NUM_THREADS", "0")
     try:
-        if sys.platform == "linux" and "MUJOCO_GL" not in os.environ:
+        if sys.platform == "linux" and os.environ.get("MUJOCO_GL", "egl") == "egl":
             from mujoco.egl import GLContext
         else:
             from mujoco import GLContext

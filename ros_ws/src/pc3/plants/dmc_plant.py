@@ -24,7 +24,7 @@ class DmcPlant:
         self.frame_size = task.camera.width, task.camera.height
         self.actuators, self.episode = task.loop().actuators, task.success.until
         self._environment = suite.load(task.domain, task.task)
-        self._physics = self._environment.physics
+        self.physics = self._environment.physics
         self.reset(0)
 
     def reset(self, seed: int, to: Literal["start", "explore", "goal"] = "start") -> None:
@@ -38,27 +38,27 @@ class DmcPlant:
     def advance(self, action: Floats, seconds: float) -> None:
         for _ in range(round(seconds / self._environment.control_timestep())):
             self._reward += self._environment.step(action).reward
-            self._hit_stop |= self._physics.data.nl > 0
+            self._hit_stop |= self.physics.data.nl > 0
 
     def render(self) -> Image:
         width, height = self.frame_size
-        return np.ascontiguousarray(self._physics.render(height, width, self._task.camera.name))
+        return np.ascontiguousarray(self.physics.render(height, width, self._task.camera.name))
 
     capture = render
 
     def held_up(self, seed: int) -> Image:
-        positions = self._physics.data.qpos.copy()
+        positions = self.physics.data.qpos.copy()
         for joint, position in self._task.goal.items():
-            self._physics.named.data.qpos[joint] = position
-        self._physics.forward()
+            self.physics.named.data.qpos[joint] = position
+        self.physics.forward()
         picture = self.render()
-        self._physics.data.qpos[:] = positions
-        self._physics.forward()
+        self.physics.data.qpos[:] = positions
+        self.physics.forward()
         return picture
 
     def truth(self) -> Truth:
-        inside = in_goal(self._task, self._physics.model.ptr, self._physics.data.ptr)
+        inside = in_goal(self._task, self.physics.model.ptr, self.physics.data.ptr)
         return Truth(inside, self._hit_stop, float(self._reward))
 
     def close(self) -> None:
-        self._physics.free()
+        self.physics.free()
