@@ -9,4 +9,11 @@ success:
   tolerance: {hinge_1: 0.1745}
   after: 5
   until: 10
-region: [10, 28, 44, 8]
+region: [6, 28, 52, 8]
+recipe:
+  first_seconds: 105
+  later_seconds: 75
+  tracker_steps: 2000
+  dynamics_steps: 12000
+  weights: {velocity: 0.5, action: 0.7}
+  search: {horizon: 30, starts: 8, iterations: 5}

@@ -9,3 +9,10 @@ success:
   tolerance: {hinge: 0.1396}
   after: 10
   until: 20
+recipe:
+  first_seconds: 160
+  later_seconds: 100
+  encoder_steps: 1000
+  tracker_steps: 2000
+  weights: {velocity: 0.02, action: 0.02}
+  search: {horizon: 30, starts: 8, iterations: 5}

@@ -1,6 +1,7 @@
 """The clips as training reads them. Only a bounded share of the pictures is ever in memory."""
 
 import math
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +55,10 @@ class Dataset(Clips):
             for shard in read_shards(self.folder)
         ])  # fmt: skip
 
+    @cached_property
+    def foreground(self) -> Foreground:
+        return Foreground(_varied(self.sample(SURVEY_FRAMES), BACKGROUND_FRAMES))
+
     def sight(self, model: onnx.ModelProto) -> Sightings:
         encoder, found = exported.Encoder(model, self.view), []
         for shard in read_shards(self.folder):
@@ -73,8 +78,7 @@ class Foregrounds(Clips):
     """The pixels that differ from the background, in an even share of the clips."""
 
     def __init__(self, data: Dataset) -> None:
-        sample = _varied(data.sample(SURVEY_FRAMES), BACKGROUND_FRAMES)
-        self.foreground = Foreground(sample)
+        sample, self.foreground = data.sample(2 * BACKGROUND_FRAMES), data.foreground
         count = min(int(self.foreground(sample).strength.count_nonzero(-1).max()), MAX_PIXELS)
         kept = np.arange(len(data.lengths)) % math.ceil(len(data.actions) / MAX_FRAMES) == 0
         chosen, first, pixels = np.repeat(kept, data.lengths), 0, []

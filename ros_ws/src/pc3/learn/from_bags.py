@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from pc3.arrays import Floats, Image
 from pc3.bags.recording import Recording
@@ -22,6 +21,7 @@ from pc3.learn.dataset import Dataset
 from pc3.learn.delay import estimate_delay
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.footage import Footage
+from pc3.learn.goal_picture import without_hand
 from pc3.learn.model import Model, fit_model, imprecision, refit
 from pc3.learn.packing import describe, pack
 from pc3.learn.polish import Polish
@@ -78,15 +78,10 @@ def train_on_bags(
         footage.cut(view, scene, period, reach(actuators), work / "clips")
         _check_amount(len(footage.times), period)
         data = Dataset(work / "clips", view)
-
-        def pictured(model: Model) -> Tensor:
-            encoder = Encoder(model.encoder, view)
-            encoder.frames[:] = small_goal
-            return torch.from_numpy(encoder()[0])
+        small_goal = without_hand(torch.from_numpy(small_goal), data).numpy()
 
         def align(model: Model) -> None:
             codes = model.seen.code
-            goal.nearest_pose(codes, pictured(model))
             delay = estimate_delay(codes.numpy(), footage.times, data, footage.commands, period)
             data.actions = torch.from_numpy(footage.held(footage.times, delay))
             model.checks["delay"] = delay
@@ -99,7 +94,9 @@ def train_on_bags(
         else:
             model = fit_model(data, recipe, period, seed, work, align)
         loop = Loop(period=period, actuators=actuators, delay=model.checks.pop("delay"))
-        code = goal.equilibrium(model.dynamics, model.seen.code, pictured(model), period)
+        encoder = Encoder(model.encoder, view)
+        encoder.frames[:] = small_goal
+        code = goal.equilibrium(model.dynamics, model.seen.code, torch.tensor(encoder()[0]), period)
         model.checks["seconds"] = period * len(footage.times)
         model.checks["seconds_near_goal"] = goal.seconds_near(model.seen.code, code, period)
         walls = calibrate.walls(model.seen.code, model.seen.centres)

@@ -7,6 +7,7 @@ from pc3.control.state import assemble
 from pc3.errors import InputError
 from pc3.learn.calibrate import spread_out
 from pc3.learn.dynamics import Dynamics
+from pc3.learn.goal_picture import NEVER_NEAR
 
 CELL = 0.02  # in the code's standard deviations, like the distances below
 NEIGHBOURS = 150
@@ -15,17 +16,6 @@ ENOUGH = 5  # seconds near the goal, below which a model is unlikely to hold it
 DRIFT_SECONDS = 0.2
 AT_REST = 0.03  # the drift of an equilibrium, at most
 STRICT = 100  # the weight of a drift against that of a distance
-
-
-def nearest_pose(codes: Tensor, pictured: Tensor) -> Tensor:
-    """The recorded code that is most like the picture's; refuses if none is at all."""
-    distances = (codes - pictured).norm(dim=1)
-    if not distances.min() < FAR:
-        raise InputError(
-            "the bags never come near the goal, or the picture hides too much of the rig: record "
-            "for longer or with higher limits, until it passes through that pose a few times"
-        )
-    return codes[distances.argmin()]
 
 
 def seconds_near(codes: Tensor, goal: Tensor, period: float) -> float:
@@ -39,8 +29,10 @@ def equilibrium(dynamics: Dynamics, codes: Tensor, pictured: Tensor, period: flo
     Candidates lie between recorded codes, so that they are poses which the rig can take.
     """
     codes = codes[spread_out(codes, CELL)]
-    distances = (codes - nearest_pose(codes, pictured)).norm(dim=1)
-    near = codes[distances.argsort()[:NEIGHBOURS]]
+    distances = (codes - pictured).norm(dim=1)
+    if not distances.min() < FAR:
+        raise InputError(NEVER_NEAR)
+    near = codes[(codes - codes[distances.argmin()]).norm(dim=1).argsort()[:NEIGHBOURS]]
     first, second = near[torch.triu_indices(len(near), len(near))]
     poses = torch.cat([first.lerp(second, share) for share in (0.15, 0.35, 0.5, 0.7, 0.9)])
     rest = torch.zeros(len(poses), dynamics.first.in_features // 2 - dynamics.code_size)

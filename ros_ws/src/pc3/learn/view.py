@@ -9,8 +9,7 @@ from pc3.arrays import Image
 from pc3.errors import InputError
 from pc3.manifest import View
 
-INPUT_PIXELS = 3000  # at most; this sets the encoder's running time
-SMALL = 64 * 64  # but a crop of up to this many has no detail to spare
+INPUT_PIXELS = 64 * 64  # at most; this sets the encoder's running time
 
 
 class Survey:
@@ -36,5 +35,5 @@ class Survey:
         pad_x, pad_y = 2 + w // 20, 2 + h // 20
         left, top = max(x - pad_x, 0), max(y - pad_y, 0)
         w, h = min(x + w + pad_x, width) - left, min(y + h + pad_y, height) - top
-        shrink = math.ceil(math.sqrt(w * h / INPUT_PIXELS)) if w * h > SMALL else 1
+        shrink = math.ceil(math.sqrt(w * h / INPUT_PIXELS))
         return View(width=width, height=height, crop=(left, top, w, h), shrink=shrink)

@@ -39,7 +39,9 @@ class Setup:
         return Controller(self.bundle, self.device, self._backend(), 1, hardware, delay)
 
     def _delay(self, settings: Settings | None) -> float:
-        return (settings.delay if settings else 0) if self.delay is None else self.delay
+        if self.delay is not None:
+            return self.delay
+        return settings.delay if settings else self.bundle.manifest.delay or 0
 
     def _backend(self) -> str:
         """Never chosen by timing, so that a replay repeats."""
