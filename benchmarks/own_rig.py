@@ -1,7 +1,7 @@
 """Learning a rig from its own recordings: in lock-step, over ROS, and on DeepMind Control.
 
 No simulator's state is set while learning, except for the goal picture. Two models train at once,
-each on one core.
+each on one thread, and training is timed by the CPU.
 """
 
 import shutil
@@ -36,9 +36,9 @@ class TimedBench(SimulatedBench):
     busy = 0.0  # seconds of simulating, which are the rig's time and not training's
 
     def record(self, collector, bag):
-        began = time.perf_counter()
+        began = time.process_time()
         super().record(collector, bag)
-        self.busy += time.perf_counter() - began
+        self.busy += time.process_time() - began
 
 
 def learn(name: str, seed: int, out: Path) -> dict[str, float]:
@@ -46,14 +46,14 @@ def learn(name: str, seed: int, out: Path) -> dict[str, float]:
     task, folder = load_task(name), out.with_suffix(".rounds")
     for path in out, folder:
         shutil.rmtree(path, ignore_errors=True)  # resuming would flatter the time
-    began = time.perf_counter()
+    began = time.process_time()
     with closing(TimedBench(task, seed)) as bench:
         picture, recipe = bench.photograph(), task.own_recipe
         lesson = Lesson([], picture, region=task.region, recipe=recipe, name=task.name)
         *_, last = improve(bench, lesson, folder, seed, f"pc3 learn {name} --seed {seed}")
     last.model.rename(out)
     shutil.rmtree(folder)
-    training = time.perf_counter() - began - bench.busy
+    training = time.process_time() - began - bench.busy
     return {"rig": bench.seconds, "training": training, "hit": int(bench.hit_stop)}
 
 

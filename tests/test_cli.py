@@ -22,7 +22,7 @@ def test_eval_prints_one_json_object_whatever_the_number_of_jobs(rig_file, capsy
 @pytest.mark.parametrize(
     ("case", "cause"),
     [
-        ("unknown rig", "unknown rig 'acrobot': give cartpole, pendulum"),
+        ("unknown rig", "unknown rig 'acrobot': give cartpole, furuta, hobby, pendulum"),
         ("missing bundle", "no model 'nowhere'"),
         ("corrupt bundle", "dynamics.onnx is corrupt"),
         ("frame size", "is 640x360, but the model was trained on 320x240"),
@@ -67,3 +67,35 @@ def test_imports_stay_light(program, unwanted):
         [sys.executable, "-c", f"{program}, sys; print(*sys.modules)"], text=True
     )
     assert not unwanted & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("collect", "give --goal FILE.png"),
+        ("collect --out bag", "give --region X Y W H"),
+        ("collect --out bag --region 1 2 30 40 --no-end-stops", "not both"),
+        ("collect --out bag --region 1 2 0 40", "at least 4 each way"),
+        ("collect hobby --goal goal.png", "never overwritten"),
+        ("collect hobby --goal goal.jpg", "must be a .png"),
+        ("collect hobby --out .", "a bag is never overwritten"),
+        ("collect hobby --out bag --model cartpole", "model runs at 50 Hz, and the rig at 30"),
+        ("learn --out rounds --no-end-stops", "give --goal"),
+        ("learn hobby --out rounds --goal goal.png", "goal.png"),
+        ("learn hobby --out rounds --recipe recipe.yaml", "unknown key 'round'; expected rounds"),
+        ("train", "give bags"),
+        ("train nowhere --goal goal.png", "nowhere is not a bag"),
+        ("train a.mcap --action-limit 0", "must be above 0"),
+        ("train dmc/cartpole-balance", "use `pc3 learn dmc/cartpole-balance`"),
+    ],
+)
+def test_learning_refuses_bad_input_and_writes_nothing(
+    arguments, cause, tmp_path, monkeypatch, capfd
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "goal.png").write_text("mine")
+    (tmp_path / "recipe.yaml").write_text("round: 2")
+    assert main(arguments.split()) == 2
+    assert cause in capfd.readouterr().err.splitlines()[-1]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["goal.png", "recipe.yaml"]
+    assert (tmp_path / "goal.png").read_text() == "mine"

@@ -10,6 +10,7 @@ from benchmarks.closed_loop import KNOCK, PUSH, disturbed
 from pc3 import Controller, InputError
 from pc3.analysis.evaluate import episode, evaluate
 from pc3.bundle import Bundle
+from pc3.control import causes
 from pc3.control.objective import value_graph
 from pc3.manifest import Search
 from pc3.plants.mujoco_plant import MujocoPlant
@@ -140,3 +141,23 @@ def test_bad_input_is_named(controller_for, arguments, message):
 def test_a_goal_picture_of_another_scene_is_refused(controller_for):
     with pytest.raises(InputError, match="does not show the scene"):
         controller_for("cartpole").set_goal(Bundle.load("pendulum").goal)
+
+
+@pytest.mark.parametrize("rig", ["furuta", "hobby"])
+def test_a_model_learned_from_recordings_swings_up(rig):
+    assert evaluate(load_rig(rig), Bundle.load(rig), [500])[0].success
+
+
+@pytest.mark.parametrize(
+    ("place", "fault"), [(0.13, ""), (0.3, causes.OUTSIDE), (-0.3, causes.OUTSIDE)]
+)
+def test_it_does_not_drive_outside_its_region(place, fault):
+    bundle, rig = Bundle.load("hobby"), load_rig("hobby")
+    region = bundle.manifest.region
+    inner = region.model_copy(update={"offsets": [offset / 2 for offset in region.offsets]})
+    manifest = bundle.manifest.model_copy(update={"region": inner})
+    controller = Controller(replace(bundle, manifest=manifest))
+    with closing(rig.open()) as plant:
+        plant.data.qpos[0] = place
+        actions = [controller.step(plant.render(), step * plant.period) for step in range(4)]
+    assert controller.fault == fault and np.any(actions) != bool(fault)

@@ -111,13 +111,18 @@ class View(Schema):
         return self.frames, self.crop[3] // self.shrink, self.crop[2] // self.shrink, 3
 
 
-class Latent(Schema):
+class Gains(Schema):
+    """The filter's. Lower ones are calmer, and slower to believe a push."""
+
+    code_gain: float = Field(0.5, gt=0, le=1)
+    velocity_gain: float = Field(0.25, gt=0, le=1)
+
+
+class Latent(Gains):
     """The state's layout, and how the Estimator weighs a frame against its prediction."""
 
     code_size: int = Field(ge=1, le=64)
     velocity_scale: PositiveFloat
-    code_gain: float = Field(0.5, gt=0, le=1)
-    velocity_gain: float = Field(0.25, gt=0, le=1)
     max_jump: PositiveFloat  # a code further than this from its prediction is unexplained
     evidence: list[tuple[float, float]]  # so is one whose encoder's evidence leaves these ranges
 
@@ -173,6 +178,7 @@ class Recipe(Schema):
     attempts: int = Field(3, ge=1, le=100)
     max_prediction_error: PositiveFloat = 0.15
     max_fold: PositiveFloat = 0.02
+    gains: Gains = Gains()
     weights: Weights = Weights()
     search: Search = Search()
 
@@ -223,6 +229,12 @@ class Manifest(Loop):
     def digest(self) -> str:
         """Names the bundle by its files, whatever has been edited in the manifest."""
         return hashlib.sha256(repr(sorted(self.files.items())).encode()).hexdigest()[:12]
+
+    @property
+    def tuning(self) -> Recipe:
+        """The default recipe, with what can be edited here."""
+        gains = Gains(code_gain=self.latent.code_gain, velocity_gain=self.latent.velocity_gain)
+        return Recipe(gains=gains, weights=self.weights, search=self.search)
 
     @property
     def state_size(self) -> int:

@@ -50,14 +50,12 @@ def train(
         return
 
     from pc3.bundle import Bundle
-    from pc3.manifest import Recipe
     from pc3.vision.picture_file import read_picture
 
     if not all(0 < limit < float("inf") for limit in action_limit or ()):
         raise InputError(f"--action-limit must be above 0, not {min(action_limit or ()):g}")
     picture, last = read_picture(str(goal)) if goal else None, Bundle.load(start) if start else None
-    base = Recipe(weights=last.manifest.weights, search=last.manifest.search) if last else None
-    chosen = read_recipe(recipe, base)
+    chosen = read_recipe(recipe, last.manifest.tuning if last else None)
     bags = [Path(source).expanduser() for source in sources]
     out = out or Path("out", f"{bags[0].resolve().name.partition('.')[0]}_model")
 

@@ -10,7 +10,7 @@ from pc3.arrays import Floats, Image
 from pc3.collect.excitation import pulse, pushes, shaking
 from pc3.collect.explorer import Explorer
 from pc3.collect.fence import Fence
-from pc3.collect.follower import SIDE, SLIGHT, Follower, changes
+from pc3.collect.follower import SIDE, Follower, changes
 from pc3.control import causes
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.control.state import limits, reach
@@ -20,6 +20,7 @@ from pc3.manifest import Box, Loop
 from pc3.progress import track
 
 SMALLEST, GROWTH = 0.04, 1.4  # the first pulse, as a share of the limit, and each one over the last
+LONGEST = 10  # times the travel of a pulse at the limit
 RAMP = 12  # seconds from no push to the strongest
 WIND_DOWN = 5  # seconds in which the part is brought to the middle and let go
 STILL, PATIENCE = 1.5, 180  # seconds that make a rig at rest, and that it may take to get there
@@ -107,7 +108,7 @@ class Collector:
         """Until the region is still. What sways elsewhere is noted, to tell it from a response."""
         deadline, since = self._time + PATIENCE, -np.inf
         while self._time < deadline:
-            if not self._follower or self._follower.travel(self._cut) > SLIGHT:
+            if not self._follower or self._follower.has_moved(self._cut):
                 self._follower, since = Follower(region, self._frame), self._time
                 self._still, self._sway = _small(self._frame), 0.0
             elif self._time > since + STILL:
@@ -123,7 +124,7 @@ class Collector:
         """Larger and larger pulses, until one moves something in the region far enough."""
         follower, furthest, most = self._follower, self._cut, 0
         assert follower
-        while self._strength <= 1:
+        while self._strength <= (LONGEST if most else 1):
             stirred = 0.0
             for action in self._pulses(1):
                 yield action
@@ -140,15 +141,17 @@ class Collector:
 
     def _find_response(self) -> Iterator[Floats]:
         assert self._fence
-        for _ in range(3):
+        for _ in range(4):
             yield from itertools.chain(self._pulses(-1), self._pulses(1))
             if self._fence.fit():
                 return
+            self._strength = self._strength * GROWTH**0.5
         raise Pc3Error("what moves in the region does not follow the commands clearly enough")
 
     def _pulses(self, sign: int) -> Iterator[Floats]:
-        for action in np.diag(sign * self._strength * abs(self._limits).max(0)):
-            yield from pulse(action, self.loop.period)
+        """Past the limit they get longer, which a long rail or a weak drive needs."""
+        for action in np.diag(sign * min(self._strength, 1) * abs(self._limits).max(0)):
+            yield from pulse(action, self.loop.period, max(self._strength, 1) ** 0.5)
 
     def _follow(self) -> None:
         fence, follower, time = self._fence, self._follower, self._time

@@ -14,10 +14,10 @@ HIGHEST, LOWEST = (1, 2), (0.3, 0.6)  # Hz: where a sweep begins and ends
 SPELL = 3, 6  # seconds of one sweep, and of the pushes between two
 
 
-def pulse(action: Floats, period: float) -> Iterator[Floats]:
+def pulse(action: Floats, period: float, stretch: float = 1) -> Iterator[Floats]:
     """There and back: a free mass ends where it began, at rest."""
     for sign in 1, -1, -1, 1, 0, 0:
-        yield from [sign * action] * max(1, round(PULSE / period))
+        yield from [sign * action] * max(1, round(stretch * PULSE / period))
 
 
 def pushes(limits: Floats, period: float, rng: np.random.Generator) -> Iterator[Floats]:

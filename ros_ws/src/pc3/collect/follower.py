@@ -3,18 +3,21 @@
 The part is the thickest thing there that a pulse moves, and is known by its colours.
 """
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from pc3.arrays import Floats, Image
-from pc3.errors import InputError
+from pc3.errors import InputError, Pc3Error
 from pc3.manifest import Box
 
 SIDE = 160  # the region is resampled to this many pixels along its longer side
 BORDER = 0.1  # of that side: how far outside the region the part is still seen
+SLIGHT, CLEAR = 0.028, 0.05  # of that side: a motion, and one that shows the part's colours
+WIDEST = 0.6  # of that side: the part and a pulse's travel together
 CONTRAST = 20  # grey levels
-SLIGHT = 0.7  # the travel of a pole that still sways
 BINS = 16  # for each channel
 THICK = 0.7  # of the part's own thickness; whatever is thinner, such as a pole, is ignored
 
@@ -45,7 +48,6 @@ class Follower:
         self._inside = np.zeros(self._still.shape[:2], np.uint8)
         left, top = ((np.array([x, y]) - self._corner) * self._scale).astype(int)
         self._inside[top : top + round(h * self._scale), left : left + round(w * self._scale)] = 1
-        self._first_extent = 2 * SIDE
         self.size = np.zeros(2)  # the part's width and height, once it is known
 
     def cut(self, frame: Image) -> Image:
@@ -58,18 +60,21 @@ class Follower:
     def motion(self, cut: Image) -> Mask:
         return changes(cut, self._still) & self._inside
 
-    def travel(self, cut: Image) -> float:
-        """How far the part has moved, where 1 is far enough to show its colours."""
-        return 2 * _thickness(self.motion(cut)) / max(0.04 * SIDE, 3 * self._scale)
+    def has_moved(self, cut: Image) -> bool:
+        """By more than a pole that still sways a little."""
+        return 2 * _thickness(self.motion(cut)) > max(SLIGHT * SIDE, 2 * self._scale)
 
     def learn(self, cut: Image) -> bool:
         """Learn the part from a pulse's furthest picture. False if it has not moved enough."""
+        if not self.has_moved(cut):
+            return False
         moved = self.motion(cut)
         x, y, w, h = cv2.boundingRect(moved)
-        if (travel := self.travel(cut)) > SLIGHT:
-            self._first_extent = min(self._first_extent, max(w, h))
-        if travel < 1 and max(w, h) < self._first_extent + 0.1 * SIDE:  # that is for a thin part
-            return False
+        if max(w, h) > WIDEST * SIDE:
+            raise Pc3Error(
+                "no one part stands out in the region: give it a colour of its own, and a region "
+                "at least three times its length"
+            )
         both = np.stack([_colours(self._still), _colours(cut)])
         shares = _density(both[:, moved > 0]) / _density(both)
         self._is_part = (shares > 2 * moved.mean()).astype(np.uint8)
@@ -79,10 +84,14 @@ class Follower:
         across = 2 * int(THICK * _thickness(mask) - 0.5) + 1
         self._disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (max(across, 1),) * 2)
         stats, _ = self._blobs(self._still)
-        if len(stats):
-            *_, w, h, self._area = stats[stats[:, -1].argmax()]
-            self.size = np.array([w, h]) / self._scale
-        return bool(len(stats))
+        if not len(stats):
+            return False
+        *_, w, h, self._area = stats[stats[:, -1].argmax()]
+        self.size = np.array([w, h]) / self._scale
+        home = self.locate(self._still, None)
+        away = self.locate(cut, home)
+        enough = max(CLEAR * SIDE / self._scale, 2.5)
+        return home is not None and away is not None and math.dist(home, away) > enough
 
     def locate(self, cut: Image, expected: Floats | None) -> Floats | None:
         """The part's middle; or None if nothing of its size is near where it is `expected`."""

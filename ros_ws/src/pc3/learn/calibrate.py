@@ -7,18 +7,19 @@ from torch import Tensor
 from pc3.arrays import Floats
 from pc3.errors import InputError
 from pc3.learn.dataset import Clips, Sightings
-from pc3.manifest import Box, Latent, Region, Walls
+from pc3.manifest import Box, Gains, Latent, Region, Walls
 
 INSIDE = 0.8  # of the way from the region's middle to its side: the planner's wall, at most
 
 
-def latent_settings(seen: Sightings, data: Clips, velocity_scale: float) -> Latent:
+def latent_settings(seen: Sightings, data: Clips, velocity_scale: float, gains: Gains) -> Latent:
     """Bounds on a believable frame, with room for a knock and for a part half lost in clutter."""
     codes, evidence = seen.code, seen.evidence
     pairs = codes[data.windows(2)]
     fastest = (pairs[:, 1] - pairs[:, 0]).norm(dim=-1).quantile(0.999)
     least, most = evidence.quantile(0.001, 0) / 3, 2 * evidence.quantile(0.999, 0)
     return Latent(
+        **dict(gains),
         code_size=codes.shape[1],
         velocity_scale=velocity_scale,
         max_jump=1.5 * float(fastest),

@@ -48,6 +48,7 @@ class Lesson:
     image_topic: str | None = None
     command_topic: str | None = None
     name: str = ""  # the rig's
+    patient: bool = False  # whether to aim for the nearest pose, if the bags never reach the goal
 
 
 def train_on_bags(
@@ -78,7 +79,7 @@ def train_on_bags(
         footage.cut(view, scene, period, reach(actuators), work / "clips")
         _check_amount(len(footage.times), period)
         data = Dataset(work / "clips", view)
-        small_goal = without_hand(torch.from_numpy(small_goal), data).numpy()
+        small_goal = without_hand(torch.from_numpy(small_goal), data, lesson.patient).numpy()
 
         def align(model: Model) -> None:
             codes = model.seen.code

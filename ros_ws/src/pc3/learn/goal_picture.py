@@ -22,18 +22,19 @@ NEVER_NEAR = (
 
 
 @torch.no_grad()
-def without_hand(picture: Tensor, data: Dataset) -> Tensor:
+def without_hand(picture: Tensor, data: Dataset, patient: bool = False) -> Tensor:
     """Keep only what is round the recorded pose that the picture (h, w, 3) contains best.
 
     Each pixel of a pose is matched with the picture's nearest of a like colour, so whatever else
-    is in the picture costs nothing.
+    is in the picture costs nothing. If that pose is far off, it is refused; or if `patient`, it
+    stands in for the goal, so that exploring gets nearer.
     """
     foreground, side = data.foreground, max(picture.shape[:2])
     frames = data.sample(FRAMES)
     seen, targets = _points(foreground, picture[None], PICTURE_PIXELS, side)
     targets = targets[0, seen[0] > 0]
     if not len(targets):
-        raise InputError("the goal picture shows only the background, or the pose the rig rests in")
+        raise InputError(NEVER_NEAR)
     misses = []
     for some in frames.split(50):
         weights, points = _points(foreground, some, RIG_PIXELS, side)
@@ -43,6 +44,8 @@ def without_hand(picture: Tensor, data: Dataset) -> Tensor:
         misses.append(((weights * nearest).sum(1) + 1e-3 * side**2) / (weights.sum(1) + 1e-3))
     miss, best = torch.cat(misses).sqrt().min(0)
     if miss > FURTHEST:
+        if patient:
+            return frames[best].float()
         raise InputError(NEVER_NEAR)
     strength = foreground(frames[best]).strength.view(1, *picture.shape[:2])
     reach = 1 + math.ceil(miss)

@@ -43,7 +43,9 @@ def describe(
         rig=rig,
         **dict(loop),
         view=data.view,
-        latent=calibrate.latent_settings(model.seen, data, model.dynamics.velocity_scale),
+        latent=calibrate.latent_settings(
+            model.seen, data, model.dynamics.velocity_scale, recipe.gains
+        ),
         weights=recipe.weights,
         walls=walls,
         search=recipe.search,

@@ -43,8 +43,11 @@ def improve(
                 held = near / seconds if lesson.start else None
             lesson = replace(lesson, bags=[*lesson.bags, *[bag] * bag.exists()])
             if not is_bundle(str(model)):
-                steps = _draft(recipe) if number == 1 < recipe.rounds else recipe
-                train_on_bags(replace(lesson, recipe=steps), model, seed, command=command)
+                more = number < recipe.rounds
+                steps = _draft(recipe) if more and number == 1 else recipe
+                train_on_bags(
+                    replace(lesson, recipe=steps, patient=more), model, seed, command=command
+                )
             lesson = replace(lesson, start=Bundle.load(model))
             yield Round(model, held)
 
