@@ -46,7 +46,7 @@ def run(rig, seconds, region=None, spoil=lambda frame, time: frame, place=None):
 def test_it_ramps_up_and_uses_the_whole_region_without_touching_a_stop(rig_file, changes, place):
     actions, positions = run(load_rig(rig_file("hobby", **changes)), 20, place=place)
     pushed = abs(actions[actions != 0])
-    assert pushed[:20].max() < 0.5 and pushed.max() == 10
+    assert pushed[:16].max() < 0.5 and pushed.max() == 10
     assert positions[:, 0].min() < -0.2 and positions[:, 0].max() > 0.2
     assert abs(positions[:, 0]).max() < 0.38
 
@@ -89,16 +89,21 @@ def test_a_wrong_set_up_is_named_before_any_hard_push(rig_file, changes, region,
         run(load_rig(rig_file("hobby", **changes)), 20, region)
 
 
+@pytest.mark.parametrize("start", [5, 12])  # while pulsing, and while shaking
 @pytest.mark.parametrize(("fault", "words"), [("frozen", causes.FROZEN), ("covered", "hidden")])
-def test_it_stops_within_five_frames_of_going_blind(fault, words):
+def test_it_stops_within_five_frames_of_going_blind(rig_file, fault, words, start):
     spoilt = []
 
     def spoil(frame, time):
-        if time < 14:
+        if time < start:
             return frame
         spoilt.append(frame)
         return spoilt[0] if fault == "frozen" else frame // 30
 
     with pytest.raises(Pc3Error, match=words):
-        run(load_rig("hobby"), 20, spoil=spoil)
+        run(
+            load_rig(rig_file("hobby", start={"hinge": {"position": [3.14, 3.14]}})),
+            20,
+            spoil=spoil,
+        )
     assert 0 < len(spoilt) <= 5

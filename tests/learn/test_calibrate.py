@@ -22,7 +22,7 @@ def test_a_region_s_walls_bound_the_cart_whatever_the_pole_does(seed):
     rng = np.random.default_rng(seed)
     x = rng.uniform(-70, 70, 2000)
     seen = cart_and_pole(rng, x, rng.uniform(0, 2 * np.pi, 2000))
-    for walls, bound in zip(region_walls(seen, (100, 90, 100, 20)), (40, 50), strict=True):
+    for walls, bound in zip(region_walls(seen, (100, 90, 100, 20)), (35, 50), strict=True):
         outside = (seen.code.numpy() @ np.transpose(walls.normals) > walls.offsets).any(1)
         assert outside[abs(x) > bound + 3].all() and not outside[abs(x) < bound - 3].any()
     with pytest.raises(InputError, match="no part of the rig keeps to the region"):

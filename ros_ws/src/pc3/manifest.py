@@ -66,7 +66,8 @@ class Loop(Schema):
         theirs = [(name, plain_unit(limits.unit)) for name, limits in others.items()]
         if ours not in (theirs, [(str(i), "") for i in range(len(theirs))]):
             has, wants = (
-                ", ".join(f"{n} ({u or 'no unit'})" for n, u in x) for x in (theirs, ours)
+                ", ".join(f"{name} ({limits.unit or 'no unit'})" for name, limits in x.items())
+                for x in (others, {a.name: a for a in self.actuators})
             )
             raise InputError(f"{whose} has {has}, but the model drives {wants}")
 

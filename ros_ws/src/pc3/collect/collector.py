@@ -1,6 +1,7 @@
 """Frames -> the commands that make a recording worth training on, with the rig kept in bounds."""
 
 import itertools
+import math
 from collections.abc import Generator, Iterator
 
 import cv2
@@ -25,6 +26,8 @@ RAMP = 12  # seconds from no push to the strongest
 WIND_DOWN = 5  # seconds in which the part is brought to the middle and let go
 STILL, PATIENCE = 1.5, 180  # seconds that make a rig at rest, and that it may take to get there
 STIR = 0.001  # the share of the picture that has changed when something moves
+COVERED = 0.3  # and when the rig cannot be seen
+NOTICEABLE = 0.015  # of the width: a motion that a picture cannot have missed
 BLIND = 3  # frames in a row without the part
 REFIT = 3  # seconds
 
@@ -75,8 +78,10 @@ class Collector:
         self._frame, self._time = frame, (stamp - self._origin) / SECOND
         if self._follower:
             self._cut: Image = self._follower.cut(frame)
-        if self._fence:
-            self._follow()
+        missed = self._follow() if self._fence else 0
+        self._freeze = self._freeze or Freeze(frame[::4, ::4].shape, NOTICEABLE * frame.shape[1])
+        if self._freeze(frame[::4, ::4], missed):
+            raise Pc3Error(causes.FROZEN)
         if self._explorer:
             self._explorer.see(frame, stamp)
         action = next(self._script, None)
@@ -128,7 +133,8 @@ class Collector:
             stirred = 0.0
             for action in self._pulses(1):
                 yield action
-                stirred = max(stirred, self._stir())
+                if (stirred := max(stirred, self._stir())) > COVERED:
+                    raise Pc3Error("the driven part is hidden, or the camera has moved")
                 if (moved := int(follower.motion(self._cut).sum())) > most:
                     furthest, most = self._cut, moved
             if stirred > 1.5 * self._sway + STIR and not most:
@@ -153,22 +159,21 @@ class Collector:
         for action in np.diag(sign * min(self._strength, 1) * abs(self._limits).max(0)):
             yield from pulse(action, self.loop.period, max(self._strength, 1) ** 0.5)
 
-    def _follow(self) -> None:
+    def _follow(self) -> float:
+        """Returns how far the part is from where it was expected."""
         fence, follower, time = self._fence, self._follower, self._time
-        assert fence and follower and self.region
+        assert fence and follower
         expected = fence.expected(time)
         position = follower.locate(self._cut, expected)
         self._unseen = self._unseen + 1 if position is None else 0
         if self._unseen > BLIND or (position is None and expected is None):
             raise Pc3Error("the driven part is hidden, or has left the region")
-        if position is not None:
-            self._freeze = self._freeze or Freeze(self._cut.shape, max(self.region[2:]) / 30)
-            missed = 0 if expected is None else float(np.linalg.norm(position - expected))
-            if self._freeze(self._cut, missed):
-                raise Pc3Error(causes.FROZEN)
-            fence.see(time, position)
+        if position is None:
+            return 0
+        fence.see(time, position)
         if fence.outside:
             raise Pc3Error(causes.OUTSIDE)
+        return 0 if expected is None else math.dist(position, expected)
 
 
 def _small(frame: Image) -> Image:

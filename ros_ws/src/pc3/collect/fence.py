@@ -12,8 +12,9 @@ MEMORY = 20  # seconds of motion that the response is fitted to
 SPAN = 0.08  # seconds between the samples that give an acceleration
 DELAYS = np.arange(0, 0.3, 0.01)
 CLEAR = 0.4  # the share of the acceleration that the commands must explain
-BRAKE = 0.5  # of the strongest braking; the rest is in hand
-MARGIN = 0.1  # of the room on each side of the middle
+BRAKE = 0.45  # of the strongest braking; the rest is in hand
+MARGINS = 0.12, 0.4  # of the room on each side of the middle: the least, and the first
+WARY, FORGETTING = 1.6, 60  # the margin over the worst overshoot, and seconds for that to fade
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
 
@@ -23,7 +24,9 @@ class Fence:
     def __init__(self, region: Box, size: Floats, period: float, limits: Floats) -> None:
         corner, extent = np.reshape(region, (2, 2))
         self._middle, self._half = corner + extent / 2, extent / 2
-        self._room = (1 - MARGIN) * np.maximum(extent - size, extent / 4) / 2
+        self._room = np.maximum(extent - size, extent / 4) / 2
+        self._margin = MARGINS[1] * self._room
+        self._wall = self._room - self._margin  # it moves only while the part is inside it
         self._period, self._limits = period, limits
         self._seen: deque[tuple[float, Floats]] = deque(maxlen=round(MEMORY / period))
         self._sent: deque[tuple[float, Floats]] = deque(maxlen=2 * round(MEMORY / period))
@@ -55,6 +58,10 @@ class Fence:
             self._position = guess + GAINS[0] * (position - guess)
             self._velocity = speed + GAINS[1] * (position - guess) / (time - self._time)
         self._time = time
+        overshoot = abs(position) - self._wall
+        margin = np.maximum(self._margin * (1 - self._period / FORGETTING), WARY * overshoot)
+        self._margin = np.clip(margin, MARGINS[0] * self._room, self._room / 2)
+        self._wall = np.where(overshoot < 0, self._room - self._margin, self._wall)
 
     @property
     def outside(self) -> bool:
@@ -87,7 +94,7 @@ class Fence:
             gains = self._gains[axis]
             for side in -1, 1:
                 speed = side * velocity[axis]
-                left = self._room[axis] - side * position[axis] - speed * soon
+                left = self._wall[axis] - side * position[axis] - speed * soon
                 brake = BRAKE * (-side * gains * self._limits).max(0).sum()
                 fastest = min(np.sqrt(2 * brake * abs(left)), abs(left) / soon) * np.sign(left)
                 allowed = (fastest - speed) / soon + self._drag[axis] * speed

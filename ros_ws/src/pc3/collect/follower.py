@@ -26,11 +26,13 @@ Mask = NDArray[np.uint8]
 
 def changes(picture: Image, reference: Image) -> Mask:
     """Where two pictures differ by more than noise and a change of light."""
-    gain = (sum(cv2.mean(reference)) + 1) / (sum(cv2.mean(picture)) + 1)
+    gain = min(max((sum(cv2.mean(reference)) + 1) / (sum(cv2.mean(picture)) + 1), 0.5), 2)
     difference = cv2.absdiff(cv2.convertScaleAbs(picture, alpha=gain), reference)
     red, green, blue = cv2.split(cv2.blur(difference, (3, 3)))
     largest = cv2.max(cv2.max(red, green), blue)
-    return np.asarray(largest > CONTRAST + 3 * np.median(largest[::4, ::4]), np.uint8)
+    return np.asarray(
+        largest > CONTRAST + min(3 * np.median(largest[::4, ::4]), CONTRAST), np.uint8
+    )
 
 
 class Follower:

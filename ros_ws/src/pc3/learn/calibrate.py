@@ -9,7 +9,7 @@ from pc3.errors import InputError
 from pc3.learn.dataset import Clips, Sightings
 from pc3.manifest import Box, Gains, Latent, Region, Walls
 
-INSIDE = 0.8  # of the way from the region's middle to its side: the planner's wall, at most
+INSIDE = 0.7  # of the way from the region's middle to its side: the planner's wall, at most
 
 
 def latent_settings(seen: Sightings, data: Clips, velocity_scale: float, gains: Gains) -> Latent:
@@ -57,7 +57,7 @@ def region_walls(seen: Sightings, box: Box) -> tuple[Walls, Region]:
     slopes, starts = _linear(seen.code.numpy(), point)
     spans = np.linalg.norm(slopes, axis=1)
     normals = (slopes / spans[:, None]).tolist()
-    visited = np.minimum(0.9 * np.quantile(point, 0.98, 0), INSIDE)
+    visited = np.minimum(np.quantile(point, 0.98, 0), INSIDE)
     return (
         Walls(normals=normals, offsets=((visited - starts) / spans).tolist()),
         Region(normals=normals, offsets=((1 - starts) / spans).tolist(), box=box),

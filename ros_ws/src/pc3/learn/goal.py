@@ -4,14 +4,12 @@ import torch
 from torch import Tensor
 
 from pc3.control.state import assemble
-from pc3.errors import InputError
 from pc3.learn.calibrate import spread_out
 from pc3.learn.dynamics import Dynamics
-from pc3.learn.goal_picture import NEVER_NEAR
 
 CELL = 0.02  # in the code's standard deviations, like the distances below
 NEIGHBOURS = 150
-NEAR, FAR = 0.3, 1.0  # a hand over a part moves the code off the rig's poses, by up to the second
+NEAR = 0.3
 ENOUGH = 5  # seconds near the goal, below which a model is unlikely to hold it
 DRIFT_SECONDS = 0.2
 AT_REST = 0.03  # the drift of an equilibrium, at most
@@ -30,9 +28,8 @@ def equilibrium(dynamics: Dynamics, codes: Tensor, pictured: Tensor, period: flo
     """
     codes = codes[spread_out(codes, CELL)]
     distances = (codes - pictured).norm(dim=1)
-    if not distances.min() < FAR:
-        raise InputError(NEVER_NEAR)
-    near = codes[(codes - codes[distances.argmin()]).norm(dim=1).argsort()[:NEIGHBOURS]]
+    apart, order = (codes - codes[distances.argmin()]).norm(dim=1).sort()
+    near = codes[order[apart < 2 * NEAR][:NEIGHBOURS]]
     first, second = near[torch.triu_indices(len(near), len(near))]
     poses = torch.cat([first.lerp(second, share) for share in (0.15, 0.35, 0.5, 0.7, 0.9)])
     rest = torch.zeros(len(poses), dynamics.first.in_features // 2 - dynamics.code_size)

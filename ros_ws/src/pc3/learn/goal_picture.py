@@ -12,12 +12,15 @@ from pc3.learn.encoder import Foreground
 
 FRAMES = 4000
 RIG_PIXELS, PICTURE_PIXELS = 64, 600  # the strongest of each are compared
-UNLIKE = 3.0  # input pixels: a quite different colour counts as this far away
-FURTHEST = 3.5  # input pixels, that the best pose may be from the picture
+ALIKE = 0.3  # hundreds of grey levels, within which two colours are one
+# Input pixels that another colour counts as. In choosing the pose, a shadow must not pass for a
+# part; in judging it, a part may be under the hand.
+UNLIKE = 12, 3
+FURTHEST = 2.2  # input pixels, that the best pose may be from the picture
 
 NEVER_NEAR = (
-    "the bags never come near the goal, or its picture hides the rig: record for longer or with "
-    "higher limits, until the rig passes through that pose a few times"
+    "the bags never come near the goal, or its picture hides the rig: record until the rig has "
+    "passed through that pose a few times, or use `pc3 learn`, which works its way there"
 )
 
 
@@ -26,26 +29,29 @@ def without_hand(picture: Tensor, data: Dataset, patient: bool = False) -> Tenso
     """Keep only what is round the recorded pose that the picture (h, w, 3) contains best.
 
     Each pixel of a pose is matched with the picture's nearest of a like colour, so whatever else
-    is in the picture costs nothing. If that pose is far off, it is refused; or if `patient`, it
-    stands in for the goal, so that exploring gets nearer.
+    is in the picture costs nothing. If that pose is far off, the picture is refused; or if
+    `patient`, replaced by the pose that is most like all of it.
     """
     foreground, side = data.foreground, max(picture.shape[:2])
     frames = data.sample(FRAMES)
     seen, targets = _points(foreground, picture[None], PICTURE_PIXELS, side)
-    targets = targets[0, seen[0] > 0]
+    seen, targets = seen[seen > 0], targets[seen > 0]
     if not len(targets):
         raise InputError(NEVER_NEAR)
-    misses = []
+    scores = []
     for some in frames.split(50):
         weights, points = _points(foreground, some, RIG_PIXELS, side)
         apart = torch.cdist(points[..., :2], targets[None, :, :2]).square()
-        unlike = torch.cdist(points[..., 2:], targets[None, :, 2:]).clamp(max=1).square()
-        nearest = (apart + UNLIKE**2 * unlike).amin(-1)
-        misses.append(((weights * nearest).sum(1) + 1e-3 * side**2) / (weights.sum(1) + 1e-3))
-    miss, best = torch.cat(misses).sqrt().min(0)
+        unlike = (torch.cdist(points[..., 2:], targets[None, :, 2:]) - ALIKE).clamp(0, 1).square()
+        nearest = torch.stack([(apart + far**2 * unlike).amin(-1) for far in UNLIKE])
+        means = ((weights * nearest).sum(-1) + 1e-3 * side**2) / (weights.sum(1) + 1e-3)
+        left_out = (apart + UNLIKE[0] ** 2 * unlike).amin(1) @ seen / seen.sum()
+        scores.append(torch.cat([means, left_out[None]]))
+    ranks, misses, left_out = torch.cat(scores, 1).sqrt()
+    miss = misses[best := ranks.argmin()]
     if miss > FURTHEST:
         if patient:
-            return frames[best].float()
+            return frames[(ranks + left_out).argmin()].float()
         raise InputError(NEVER_NEAR)
     strength = foreground(frames[best]).strength.view(1, *picture.shape[:2])
     reach = 1 + math.ceil(miss)
