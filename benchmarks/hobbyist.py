@@ -53,7 +53,7 @@ def learn(seed: int, out: Path) -> dict[str, float]:
         )
         seconds = time.perf_counter() - began
         print(said, file=sys.stderr)
-        health = collect_health(probe.node)
+        health = collect_health(probe.node, "diagnostics")
         probe.until(lambda: "sim_node" in health)
         shutil.copytree(max(rounds.glob("model?")), out)
     rig = float(said.splitlines()[-1].split()[0])

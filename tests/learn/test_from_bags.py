@@ -17,13 +17,14 @@ from pc3.collect.excitation import pushes
 from pc3.control.controller import Controller
 from pc3.control.objective import GoalReader
 from pc3.errors import InputError
-from pc3.learn import dataset
+from pc3.learn import dataset, goal
 from pc3.learn.footage import Footage
 from pc3.learn.from_bags import Lesson, train_on_bags
+from pc3.learn.polish import Polish
 from pc3.manifest import Recipe
 from pc3.plants.rig import load_rig
 
-SHORT = Recipe(encoder_steps=200, tracker_steps=300, dynamics_steps=1500, attempts=1)
+SHORT = Recipe(encoder_steps=200, tracker_steps=300, dynamics_steps=2000, attempts=1)
 LIMIT, DELAY, EPOCH = 0.33, 0.05, 1_700_000_000 * 10**9
 
 
@@ -90,13 +91,15 @@ def test_the_model_swings_up(rig, trained):
     assert evaluate(rig, trained, [0])[0].success
 
 
-def test_training_on_keeps_the_encoder_and_needs_no_goal_or_limit(lesson, trained, tmp_path):
-    checks = trained.manifest.provenance.checks
-    assert checks["seconds_near_goal"] > 5
+def test_training_on_keeps_the_encoder_and_needs_no_goal_or_limit(
+    lesson, trained, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(goal, "ENOUGH", 1)
     brief = SHORT.model_copy(update={"dynamics_steps": 300})
     again = train_on_bags(Lesson(lesson.bags[:1], start=trained, recipe=brief), tmp_path / "again")
-    assert again.encoder == trained.encoder and again.dynamics != trained.dynamics
-    losses = [b.manifest.provenance.losses["dynamics/prediction"] for b in (trained, again)]
+    assert Polish.detach(again.encoder, 2)[0] == Polish.detach(trained.encoder, 2)[0]
+    assert again.dynamics != trained.dynamics
+    losses = [b.manifest.provenance.losses["polish/prediction"] for b in (trained, again)]
     assert losses[1][0] < losses[0][0] / 2
 
 

@@ -51,7 +51,7 @@ def test_a_short_run_improves_and_swings_up(rig, trained):
     bundle = Bundle.load(trained)
     made = bundle.manifest.provenance
     assert (made.command, made.seed) == ("pc3 train pendulum", 3)
-    for loss in "encoder/cpc", "encoder/consistency", "tracker/pixels", "dynamics/prediction":
+    for loss in "encoder/cpc", "encoder/consistency", "tracker/pixels", "polish/prediction":
         assert made.losses[loss][-1] < made.losses[loss][0] - 0.5
     assert evaluate(rig, bundle, [0])[0].success
     assert [path.name for path in trained.parent.iterdir()] == ["model"]

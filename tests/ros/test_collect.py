@@ -26,7 +26,7 @@ def test_it_takes_the_goal_records_and_obeys_the_emergency_stop(probe, rig_file)
     outputs = probe.listen(Float64MultiArray, names.COMMANDS, lambda message: message.data[0])
     estop, health = (
         probe.node.create_publisher(Bool, names.ESTOP, EVERY),
-        collect_health(probe.node),
+        collect_health(probe.node, "diagnostics"),
     )
 
     def collect(*arguments, meanwhile=lambda: None):

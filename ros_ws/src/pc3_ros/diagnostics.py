@@ -38,7 +38,7 @@ def report_health(node: Node, health: Callable[[], Health]) -> None:
     steady_timer(node, PERIOD, publish)
 
 
-def collect_health(node: Node) -> dict[str, dict[str, str]]:
+def collect_health(node: Node, topic: str = DIAGNOSTICS) -> dict[str, dict[str, str]]:
     """The newest values that each node has reported, by its name; kept up to date."""
     newest: dict[str, dict[str, str]] = {}
 
@@ -48,5 +48,5 @@ def collect_health(node: Node) -> dict[str, dict[str, str]]:
                 pair.key: pair.value for pair in status.values
             }
 
-    node.create_subscription(DiagnosticArray, DIAGNOSTICS, receive, 10)
+    node.create_subscription(DiagnosticArray, topic, receive, 10)
     return newest

@@ -1,5 +1,6 @@
-"""The two training stages: encoder and dynamics together, then the dynamics with the polish."""
+"""The training stages that involve the dynamics: with the encoder, with the polish, and alone."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -13,6 +14,7 @@ from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Encoder
 from pc3.learn.optimise import optimise
 from pc3.learn.polish import Polish
+from pc3.learn.surface import normals
 
 LATENT_NOISE = 0.02
 CURVATURE_STEP = 0.1
@@ -21,6 +23,8 @@ WHITENING_WEIGHT = 3.0
 JOINT_WINDOW = 6  # frames: two make the first state, and the rest are predicted
 REFIT_WINDOW = 10
 SETTLING = (5 / 6, 0.5), (0.7, 0.3), (0.6, 0.2)  # the filter gains of a least-squares line
+BATCH = 128
+OFF_SURFACE = 0.05
 POLISH_WEIGHT = 3.0
 POSES, POSE_CELL = 500, 0.3
 OUTLIER = 0.02  # code error past which the refit stops caring, as when a cart hits its stop
@@ -56,7 +60,7 @@ def fit_jointly(
     return optimise(model, terms, steps, 1e-2, seed, folder / "encoder.pt")
 
 
-def refit_dynamics(
+def fit_polish(
     dynamics: Dynamics,
     polish: Polish,
     raw: Tensor,
@@ -65,40 +69,74 @@ def refit_dynamics(
     seed: int,
     folder: Path,
 ) -> dict[str, list[float]]:
-    """Multi-step prediction on the tracker's codes, which is cheap enough to do precisely.
-
-    It starts from a filtered state, as the planner does. From the difference of two noisy codes,
-    the network would learn to distrust the velocity.
-    """
+    """Multi-step prediction on the tracker's codes, which is cheap enough to do precisely."""
     windows = data.windows(min(REFIT_WINDOW, int(data.lengths.max())))
-    gains = SETTLING[: windows.shape[1] - 5]
-    first = 2 + len(gains)  # the first frame that is predicted
     poses = raw[spread_out(raw, POSE_CELL)]  # so that the code's scale does not depend on the runs
     poses = poses[:: len(poses) // POSES + 1]
 
     def terms(generator: torch.Generator) -> dict[str, Tensor]:
-        index = windows[torch.randint(len(windows), (128,), generator=generator)]
-        (truth, bent), actions = polish(raw[index]), data.actions[index]
-        state = dynamics.first_state(truth, actions)
-        settled = state
-        for frame, (alpha, beta) in enumerate(gains, 2):
-            settled = dynamics(settled, actions[:, frame - 1])
-            miss = truth[:, frame] - settled[:, : dynamics.code_size]
-            still = 0 * actions[:, 0]
-            settled = settled + assemble(
-                alpha * miss, beta * miss, still, dynamics.velocity_scale, torch.cat
-            )
-        error = dynamics.predict(settled, actions[:, first - 1 : -1]) - truth[:, first:]
-        return {
-            "prediction": torch.log1p(error.square().sum(-1) / OUTLIER**2).mean(),
-            "curvature": _curvature(dynamics, state.detach(), actions[:, 1], generator),
+        index = windows[torch.randint(len(windows), (BATCH,), generator=generator)]
+        codes, bent = polish(raw[index])
+        return _prediction(dynamics, codes, data.actions[index], generator) | {
             "whitening": WHITENING_WEIGHT * losses.whitening(polish(poses)[0]),
-            "polish": POLISH_WEIGHT * bent.square().sum(-1).mean(),
+            "bend": POLISH_WEIGHT * bent.square().sum(-1).mean(),
         }
 
-    return optimise(
-        nn.ModuleList([dynamics, polish]), terms, steps, 5e-3, seed, folder / "dynamics.pt"
-    )
+    model = nn.ModuleList([dynamics, polish])
+    return optimise(model, terms, steps, 5e-3, seed, folder / "polish.pt")
+
+
+def refit_dynamics(
+    dynamics: Dynamics, codes: Tensor, data: Dataset, steps: int, seed: int, folder: Path
+) -> dict[str, list[float]]:
+    """The same on frozen codes, with some starts knocked off the surface of poses.
+
+    No recording leaves that surface, so the model might otherwise run away from it. No action
+    could stop that, and the planner would spend them all trying.
+    """
+    windows = data.windows(min(REFIT_WINDOW, int(data.lengths.max())))
+    projections, anchors = normals(codes)
+
+    def terms(generator: torch.Generator) -> dict[str, Tensor]:
+        index = windows[torch.randint(len(windows), (BATCH,), generator=generator)]
+        noise = OFF_SURFACE * torch.randn(BATCH, 2, codes.shape[1], generator=generator)
+        noise[BATCH // 4 :] = 0
+
+        def knock(frame: int) -> Tensor:
+            return (noise @ projections[anchors[index[:, frame]]]).flatten(1)
+
+        return _prediction(dynamics, codes[index], data.actions[index], generator, knock)
+
+    return optimise(dynamics, terms, steps, 5e-3, seed, folder / "dynamics.pt")
+
+
+def _prediction(
+    dynamics: Dynamics,
+    truth: Tensor,
+    actions: Tensor,
+    generator: torch.Generator,
+    knock: Callable[[int], Tensor] | None = None,
+) -> dict[str, Tensor]:
+    """It starts from a filtered state, as the planner does.
+
+    From the difference of two noisy codes, the network would learn to distrust the velocity.
+    """
+    gains, still = SETTLING[: truth.shape[1] - 5], 0 * actions[:, 0]
+    first = 2 + len(gains)  # the first frame that is predicted
+    settled = state = dynamics.first_state(truth, actions)
+    for frame, (alpha, beta) in enumerate(gains, 2):
+        settled = dynamics(settled, actions[:, frame - 1])
+        miss = truth[:, frame] - settled[:, : dynamics.code_size]
+        settled = settled + assemble(
+            alpha * miss, beta * miss, still, dynamics.velocity_scale, torch.cat
+        )
+    if knock:
+        settled = settled + torch.cat([knock(first - 1), still], 1)
+    error = dynamics.predict(settled, actions[:, first - 1 : -1]) - truth[:, first:]
+    return {
+        "prediction": torch.log1p(error.square().sum(-1) / OUTLIER**2).mean(),
+        "curvature": _curvature(dynamics, state.detach(), actions[:, 1], generator),
+    }
 
 
 def _curvature(

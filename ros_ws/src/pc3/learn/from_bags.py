@@ -48,7 +48,7 @@ class Lesson:
     image_topic: str | None = None
     command_topic: str | None = None
     name: str = ""  # the rig's
-    patient: bool = False  # whether to aim for the nearest pose, if the bags never reach the goal
+    patient: bool = False  # whether to write a model for exploring, if the goal was never seen
 
 
 def train_on_bags(
@@ -79,7 +79,12 @@ def train_on_bags(
         footage.cut(view, scene, period, reach(actuators), work / "clips")
         _check_amount(len(footage.times), period)
         data = Dataset(work / "clips", view)
-        small_goal = without_hand(torch.from_numpy(small_goal), data, lesson.patient).numpy()
+        cleared = without_hand(torch.from_numpy(small_goal), data)
+        if cleared is None and not lesson.patient:
+            raise InputError(
+                "the bags never come near the goal, or its picture hides the rig: record until the "
+                "rig has passed through that pose a few times, or let `pc3 learn` work up to it"
+            )
 
         def align(model: Model) -> None:
             codes = model.seen.code
@@ -96,10 +101,11 @@ def train_on_bags(
             model = fit_model(data, recipe, period, seed, work, align)
         loop = Loop(period=period, actuators=actuators, delay=model.checks.pop("delay"))
         encoder = Encoder(model.encoder, view)
-        encoder.frames[:] = small_goal
+        encoder.frames[:] = small_goal if cleared is None else cleared.numpy()
         code = goal.equilibrium(model.dynamics, model.seen.code, torch.tensor(encoder()[0]), period)
         model.checks["seconds"] = period * len(footage.times)
-        model.checks["seconds_near_goal"] = goal.seconds_near(model.seen.code, code, period)
+        model.checks["goal_seen"] = seen = float(cleared is not None)
+        model.checks["seconds_near_goal"] = seen * goal.seconds_near(model.seen.code, code, period)
         walls = calibrate.walls(model.seen.code, model.seen.centres)
         manifest = describe(
             model, data, lesson.name or out.name, loop, walls, recipe, command, seed

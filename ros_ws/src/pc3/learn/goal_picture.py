@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pc3.errors import InputError
 from pc3.learn.dataset import Dataset
 from pc3.learn.encoder import Foreground
 
@@ -18,41 +17,30 @@ ALIKE = 0.3  # hundreds of grey levels, within which two colours are one
 UNLIKE = 12, 3
 FURTHEST = 2.2  # input pixels, that the best pose may be from the picture
 
-NEVER_NEAR = (
-    "the bags never come near the goal, or its picture hides the rig: record until the rig has "
-    "passed through that pose a few times, or use `pc3 learn`, which works its way there"
-)
-
 
 @torch.no_grad()
-def without_hand(picture: Tensor, data: Dataset, patient: bool = False) -> Tensor:
+def without_hand(picture: Tensor, data: Dataset) -> Tensor | None:
     """Keep only what is round the recorded pose that the picture (h, w, 3) contains best.
 
     Each pixel of a pose is matched with the picture's nearest of a like colour, so whatever else
-    is in the picture costs nothing. If that pose is far off, the picture is refused; or if
-    `patient`, replaced by the pose that is most like all of it.
+    is in the picture costs nothing. None if even that pose is far off.
     """
     foreground, side = data.foreground, max(picture.shape[:2])
     frames = data.sample(FRAMES)
     seen, targets = _points(foreground, picture[None], PICTURE_PIXELS, side)
-    seen, targets = seen[seen > 0], targets[seen > 0]
+    targets = targets[seen > 0]
     if not len(targets):
-        raise InputError(NEVER_NEAR)
+        return None
     scores = []
     for some in frames.split(50):
         weights, points = _points(foreground, some, RIG_PIXELS, side)
         apart = torch.cdist(points[..., :2], targets[None, :, :2]).square()
         unlike = (torch.cdist(points[..., 2:], targets[None, :, 2:]) - ALIKE).clamp(0, 1).square()
         nearest = torch.stack([(apart + far**2 * unlike).amin(-1) for far in UNLIKE])
-        means = ((weights * nearest).sum(-1) + 1e-3 * side**2) / (weights.sum(1) + 1e-3)
-        left_out = (apart + UNLIKE[0] ** 2 * unlike).amin(1) @ seen / seen.sum()
-        scores.append(torch.cat([means, left_out[None]]))
-    ranks, misses, left_out = torch.cat(scores, 1).sqrt()
-    miss = misses[best := ranks.argmin()]
-    if miss > FURTHEST:
-        if patient:
-            return frames[(ranks + left_out).argmin()].float()
-        raise InputError(NEVER_NEAR)
+        scores.append(((weights * nearest).sum(-1) + 1e-3 * side**2) / (weights.sum(1) + 1e-3))
+    ranks, misses = torch.cat(scores, 1).sqrt()
+    if (miss := misses[best := ranks.argmin()]) > FURTHEST:
+        return None
     strength = foreground(frames[best]).strength.view(1, *picture.shape[:2])
     reach = 1 + math.ceil(miss)
     kept = functional.max_pool2d(strength, 2 * reach + 1, 1, reach)[0, ..., None] > 0

@@ -14,7 +14,7 @@ from pc3.learn.dataset import Dataset, Foregrounds, Sightings
 from pc3.learn.distil import distil
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Encoder
-from pc3.learn.fit import fit_jointly, refit_dynamics
+from pc3.learn.fit import fit_jointly, fit_polish, refit_dynamics
 from pc3.learn.polish import Polish
 from pc3.manifest import Recipe
 
@@ -89,8 +89,9 @@ def refit(
 ) -> Model:
     """Fit the dynamics and `polish`, and add that to an encoder that has none."""
     raw, steps = model.seen.code, recipe.dynamics_steps
-    losses = refit_dynamics(model.dynamics, polish, raw, data, steps, seed, folder)
+    losses = fit_polish(model.dynamics, polish, raw, data, steps // 2, seed, folder)
     codes = polish(raw)[0].detach()
+    losses |= refit_dynamics(model.dynamics, codes, data, steps - steps // 2, seed + 1, folder)
     errors = checks.prediction_errors(model.dynamics, codes, data)
     results = {"prediction_error": errors["model"][-1] / errors["no motion"][-1]}
     return model._replace(

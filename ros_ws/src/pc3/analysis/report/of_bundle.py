@@ -12,7 +12,12 @@ from pc3.vision.encoder import Encoder
 from pc3.vision.overlay import draw_overlay
 from pc3.vision.preprocess import preprocess
 
-STAGES = {"encoder": "finding the parts", "tracker": "learning their looks", "dynamics": "dynamics"}
+STAGES = {
+    "encoder": "finding the parts",
+    "tracker": "learning their looks",
+    "polish": "polishing the code",
+    "dynamics": "dynamics",
+}
 
 
 def describe_bundle(name: str, bundle: Bundle) -> dict[str, Any]:
