@@ -54,7 +54,10 @@ def learn(
     command = shlex.join(["pc3", "learn", *filter(None, [task]), "--seed", str(seed)])
     with rig_access.open_bench(settings, namespace, image, seed) as bench:
         name = settings.name if settings else out.resolve().name
-        picture = bench.photograph() if picture is None else picture
+        now = bench.photograph()
+        picture = now if picture is None else picture
+        if abs(picture.shape[1] * len(now) / (now.shape[1] * len(picture)) - 1) > 0.01:
+            raise InputError(f"{goal} is not of the camera's shape, {now.shape[1]}x{len(now)}")
         lesson = Lesson([], picture, region=box, recipe=chosen, name=name)
 
         def confirm(seconds: float) -> None:

@@ -112,7 +112,10 @@ class LiveBench:
 
     def _take_frame(self, data: bytes) -> None:
         arrival, loop = time.time_ns(), self._collector.loop
-        frame, stamp = self._decode(data)
+        try:
+            frame, stamp = self._decode(data)
+        except InputError:
+            return  # as a lost frame; the command node stops if there are several
         stamp = self._clock(stamp, arrival)
         if self._recorder and self._clock.changed:
             raise Pc3Error(f"stopped: {causes.STAMPS}")

@@ -13,7 +13,7 @@ from pc3.bags.recording import Frame, Recording
 from pc3.control.signals import SECOND, Command
 from pc3.errors import InputError
 
-MAX_FRAMES = 4_000_000  # in all: a day's worth at 50 a second is more than any rig needs
+MAX_FRAMES = 2_000_000  # in all: 11 hours at 50 a second
 
 
 class Timeline(NamedTuple):

@@ -17,7 +17,7 @@ def latent_settings(seen: Sightings, data: Clips, velocity_scale: float, gains: 
     codes, evidence = seen.code, seen.evidence
     pairs = codes[data.windows(2)]
     fastest = (pairs[:, 1] - pairs[:, 0]).norm(dim=-1).quantile(0.999)
-    least, most = evidence.quantile(0.001, 0) / 3, 2 * evidence.quantile(0.999, 0)
+    least, most = np.quantile(evidence.numpy(), [0.001, 0.999], 0) * [[1 / 3], [2]]
     return Latent(
         **dict(gains),
         code_size=codes.shape[1],

@@ -24,7 +24,8 @@ JOINT_WINDOW = 6  # frames: two make the first state, and the rest are predicted
 REFIT_WINDOW = 10
 SETTLING = (5 / 6, 0.5), (0.7, 0.3), (0.6, 0.2)  # the filter gains of a least-squares line
 BATCH = 128
-OFF_SURFACE = 0.05
+OFF_SURFACE = 0.1
+KNOCKED, RETURN_WEIGHT = 32, 2.0  # of each batch
 POLISH_WEIGHT = 3.0
 POSES, POSE_CELL = 500, 0.3
 OUTLIER = 0.02  # code error past which the refit stops caring, as when a cart hits its stop
@@ -100,7 +101,7 @@ def refit_dynamics(
     def terms(generator: torch.Generator) -> dict[str, Tensor]:
         index = windows[torch.randint(len(windows), (BATCH,), generator=generator)]
         noise = OFF_SURFACE * torch.randn(BATCH, 2, codes.shape[1], generator=generator)
-        noise[BATCH // 4 :] = 0
+        noise[KNOCKED:] = 0
 
         def knock(frame: int) -> Tensor:
             return (noise @ projections[anchors[index[:, frame]]]).flatten(1)
@@ -132,11 +133,15 @@ def _prediction(
         )
     if knock:
         settled = settled + torch.cat([knock(first - 1), still], 1)
-    error = dynamics.predict(settled, actions[:, first - 1 : -1]) - truth[:, first:]
-    return {
-        "prediction": torch.log1p(error.square().sum(-1) / OUTLIER**2).mean(),
+    errors = dynamics.predict(settled, actions[:, first - 1 : -1]) - truth[:, first:]
+    knocked, plain = errors.square().sum(-1).tensor_split([KNOCKED if knock else 0])
+    terms = {
+        "prediction": torch.log1p(plain / OUTLIER**2).mean(),
         "curvature": _curvature(dynamics, state.detach(), actions[:, 1], generator),
     }
+    if knock:
+        terms["return"] = RETURN_WEIGHT * torch.log1p(knocked[:, -1] / OFF_SURFACE**2).mean()
+    return terms
 
 
 def _curvature(

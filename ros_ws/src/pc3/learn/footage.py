@@ -50,10 +50,10 @@ class Footage:
             raise InputError(f"the bags' commands have {sorted(sizes)} numbers: they are two rigs'")
         if not self._survey:
             raise InputError("none of the bags' frames can be decoded")
-        self.view = self._survey.view()
-        self._timelines = list(_one_after_another(timelines))
-        self.actions = np.vstack([timeline.actions for timeline in timelines])
-        self.given = np.concatenate([timeline.commands for timeline in self._timelines])
+        self.view: View = self._survey.view()
+        self._timelines: list[Timeline] = list(_one_after_another(timelines))
+        self.actions: Floats = np.vstack([timeline.actions for timeline in timelines])
+        self._given: Floats = np.concatenate([timeline.commands for timeline in self._timelines])
         self.times: Floats = np.zeros(0)  # of the frames in the clips
 
     def period(self) -> float:
@@ -69,7 +69,7 @@ class Footage:
     def cut(self, view: View, scene: Image, period: float, reach: Floats, folder: Path) -> None:
         """Write the clips, as they would look in the light and from the place of `scene`."""
         shutil.rmtree(folder, ignore_errors=True)
-        self.commands, self._period = Commands(self.given, self.actions / reach), period
+        self.commands, self._period = Commands(self._given, self.actions / reach), period
         times: list[Floats] = []
         pictures: list[Image] = []
 

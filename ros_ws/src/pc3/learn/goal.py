@@ -30,7 +30,7 @@ def equilibrium(dynamics: Dynamics, codes: Tensor, pictured: Tensor, period: flo
     distances = (codes - pictured).norm(dim=1)
     apart, order = (codes - codes[distances.argmin()]).norm(dim=1).sort()
     near = codes[order[apart < 2 * NEAR][:NEIGHBOURS]]
-    first, second = near[torch.triu_indices(len(near), len(near))]
+    first, second = near[(torch.cdist(near, near) < NEAR).triu().nonzero().T]
     poses = torch.cat([first.lerp(second, share) for share in (0.15, 0.35, 0.5, 0.7, 0.9)])
     rest = torch.zeros(len(poses), dynamics.first.in_features // 2 - dynamics.code_size)
     state = assemble(poses, 0 * poses, rest, 1, torch.cat)

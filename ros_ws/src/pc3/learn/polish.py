@@ -5,7 +5,7 @@ cannot be predicted, so training this together with the dynamics takes it out.
 """
 
 import copy
-from typing import Self
+from typing import Any, Self
 
 import onnx
 import torch
@@ -37,7 +37,7 @@ class Polish(nn.Module):
         encoder = copy.deepcopy(encoder)
         _rename(encoder, "code", RAW)
 
-        def node(kind: str, *inputs: str, **options: int) -> str:
+        def node(kind: str, *inputs: str, **options: Any) -> str:
             output = f"{NAME}.{len(encoder.graph.node)}"
             encoder.graph.node.append(helper.make_node(kind, inputs, [output], output, **options))
             return output
