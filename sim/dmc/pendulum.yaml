@@ -10,9 +10,10 @@ success:
   after: 10
   until: 20
 recipe:
-  first_seconds: 160
-  later_seconds: 100
+  first_seconds: 120
+  later_seconds: 120
   encoder_steps: 1000
   tracker_steps: 2000
-  weights: {velocity: 0.02, action: 0.02}
-  search: {horizon: 30, starts: 8, iterations: 5}
+  gains: {velocity_gain: 0.15}
+  weights: {velocity: 0.005, action: 0.04, wall: 0}  # as soon as it can, and nothing to hit
+  search: {horizon: 28, starts: 16, iterations: 10}
