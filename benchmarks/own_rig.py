@@ -18,7 +18,7 @@ from benchmarks.harness import UNSEEN, Figure, Run, at_least, at_most, main
 from benchmarks.pendulum_optimum import optimal_returns
 from pc3.analysis.evaluate import evaluate
 from pc3.bundle import Bundle
-from pc3.learn.from_bags import Lesson
+from pc3.learn.lesson import Lesson
 from pc3.learn.rounds import improve
 from pc3.plants.bench import SimulatedBench
 from pc3.plants.tasks import load_task

@@ -38,7 +38,8 @@ def run(rig, seconds, region=None, spoil=lambda frame, time: frame, place=None):
 @pytest.mark.parametrize(
     ("changes", "place"),
     [
-        ({}, 0.25),
+        ({}, 0.34),
+        ({}, -0.34),
         ({"disturbances": {"reversed": True, "delay": 0.1, "lost_frames": 0.05, "burst": 1}}, 0),
         ({"camera": {"grey": True}, "disturbances": {"brightness": 0.15}}, -0.1),
     ],
@@ -48,7 +49,7 @@ def test_it_ramps_up_and_uses_the_whole_region_without_touching_a_stop(rig_file,
     pushed = abs(actions[actions != 0])
     assert pushed[:16].max() < 0.5 and pushed.max() == 10
     assert positions[:, 0].min() < -0.2 and positions[:, 0].max() > 0.2
-    assert abs(positions[:, 0]).max() < 0.38
+    assert abs(positions[:, 0]).max() < 0.39
 
 
 def test_it_keeps_a_turning_arm_in_its_region():

@@ -47,7 +47,7 @@ def learn(
     chosen = read_recipe(recipe, settings.own_recipe if settings else None)
 
     from pc3.bundle import load_manifest
-    from pc3.learn.from_bags import Lesson
+    from pc3.learn.lesson import Lesson
     from pc3.learn.rounds import improve
 
     chosen = chosen.model_copy(update={"rounds": rounds or chosen.rounds})

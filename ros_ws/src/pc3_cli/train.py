@@ -59,8 +59,9 @@ def train(
     bags = [Path(source).expanduser() for source in sources]
     out = out or Path("out", f"{bags[0].resolve().name.partition('.')[0]}_model")
 
-    from pc3.learn.from_bags import Lesson, train_on_bags
+    from pc3.learn.from_bags import train_on_bags
     from pc3.learn.goal import ENOUGH
+    from pc3.learn.lesson import Lesson
 
     name = last.manifest.rig if last else out.resolve().name
     topics = image_topic, command_topic

@@ -15,7 +15,8 @@ from pc3.bags import types
 from pc3.bags.recorder import Recorder
 from pc3.bags.takes import entry, first_entry
 from pc3.bags.writer import BagWriter, Entry
-from pc3.collect.collector import Collector, relay
+from pc3.collect.collector import Collector
+from pc3.collect.relay import relay
 from pc3.control import causes
 from pc3.control.camera_clock import CameraClock
 from pc3.control.estimator import MIN_GAP

@@ -1,6 +1,5 @@
 """Frames -> the commands that make a recording worth training on, with the rig kept in bounds."""
 
-import itertools
 import math
 from collections.abc import Generator, Iterator
 
@@ -13,7 +12,7 @@ from pc3.collect.explorer import Explorer
 from pc3.collect.fence import Fence
 from pc3.collect.follower import SIDE, Follower, changes
 from pc3.control import causes
-from pc3.control.signals import SECOND, Command, Latent, Plan
+from pc3.control.signals import SECOND, Command
 from pc3.control.state import limits, reach
 from pc3.control.symptoms import Freeze
 from pc3.errors import Pc3Error
@@ -49,6 +48,7 @@ class Collector:
         self._explorer: Explorer | None = None
         self._freeze: Freeze | None = None
         self._origin: int | None = None
+        self._sign = 1  # of the pulses
 
     def begin(self, seconds: float, explorer: Explorer | None = None) -> None:
         self._explorer, self._script = explorer, self._run(seconds)
@@ -131,7 +131,7 @@ class Collector:
         assert follower
         while self._strength <= (LONGEST if most else 1):
             stirred = 0.0
-            for action in self._pulses(1):
+            for action in self._pulses(self._sign):
                 yield action
                 if (stirred := max(stirred, self._stir())) > COVERED:
                     raise Pc3Error("the driven part is hidden, or the camera has moved")
@@ -139,16 +139,20 @@ class Collector:
                     furthest, most = self._cut, moved
             if stirred > 1.5 * self._sway + STIR and not most:
                 raise Pc3Error("what the pulses move is not in the region; move one to the other")
-            if follower.learn(furthest):
+            known = follower.learn(furthest)
+            if follower.went_outward:
+                self._sign = -1
+            if known:
                 self._fence = Fence(region, follower.size, self.loop.period, self._limits)
                 return
             self._strength *= GROWTH
         raise Pc3Error("pulses up to the limit moved too little in the region; is the drive on?")
 
     def _find_response(self) -> Iterator[Floats]:
-        assert self._fence
+        assert self._fence and self._follower
         for _ in range(4):
-            yield from itertools.chain(self._pulses(-1), self._pulses(1))
+            for sign in (self._sign,) * 2 if self._follower.near_side else (-1, 1):
+                yield from self._pulses(sign)
             if self._fence.fit():
                 return
             self._strength = self._strength * GROWTH**0.5
@@ -180,13 +184,3 @@ def _small(frame: Image) -> Image:
     scale = min(1, SIDE / max(frame.shape[:2]))
     small = cv2.resize(frame, None, None, scale, scale, cv2.INTER_AREA)
     return np.asarray(small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2RGB))
-
-
-def relay(action: Floats, stamp: int, loop: Loop) -> tuple[Plan, Latent]:
-    """What makes a Commander with no model send `action`: a policy that copies its state."""
-    count, steps = len(action), 3
-    zeros = np.zeros((steps + 1, count), np.float32)
-    gains = np.tile(np.eye(count, dtype=np.float32), (steps, 1, 1))
-    period = round(loop.period * SECOND)
-    plan = Plan(stamp, stamp, period, zeros, zeros[1:], gains, 0, None, 0, 0, "collector")
-    return plan, Latent(stamp, (action / reach(loop.actuators)).astype(np.float32), True, 0, None)

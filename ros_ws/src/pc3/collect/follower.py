@@ -16,6 +16,7 @@ from pc3.manifest import Box
 SIDE = 160  # the region is resampled to this many pixels along its longer side
 BORDER = 0.1  # of that side: how far outside the region the part is still seen
 SLIGHT, CLEAR = 0.028, 0.05  # of that side: a motion, and one that shows the part's colours
+NEAR_SIDE = 0.2  # of that side, from the middle: where pulses go inward only
 WIDEST = 0.6  # of that side: the part and a pulse's travel together
 CONTRAST = 20  # grey levels
 BINS = 16  # for each channel
@@ -51,6 +52,8 @@ class Follower:
         left, top = ((np.array([x, y]) - self._corner) * self._scale).astype(int)
         self._inside[top : top + round(h * self._scale), left : left + round(w * self._scale)] = 1
         self.size = np.zeros(2)  # the part's width and height, once it is known
+        self._middle = np.array([x + w / 2, y + h / 2])
+        self.near_side = self.went_outward = False  # where it began, and what a pulse did there
 
     def cut(self, frame: Image) -> Image:
         if frame.shape[:2] != self._shape:
@@ -92,8 +95,12 @@ class Follower:
         self.size = np.array([w, h]) / self._scale
         home = self.locate(self._still, None)
         away = self.locate(cut, home)
-        enough = max(CLEAR * SIDE / self._scale, 2.5)
-        return home is not None and away is not None and math.dist(home, away) > enough
+        if home is None or away is None:
+            return False
+        offset = home - self._middle
+        self.near_side = bool(np.linalg.norm(offset) > NEAR_SIDE * SIDE / self._scale)
+        self.went_outward = self.near_side and bool(offset @ (away - home) > 0)
+        return math.dist(home, away) > max(CLEAR * SIDE / self._scale, 2.5)
 
     def locate(self, cut: Image, expected: Floats | None) -> Floats | None:
         """The part's middle; or None if nothing of its size is near where it is `expected`."""

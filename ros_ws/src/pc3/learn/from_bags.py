@@ -1,11 +1,8 @@
 """A rig's own recordings and a goal picture -> a bundle."""
 
 import zlib
-from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +10,6 @@ import torch
 from pc3.arrays import Floats, Image
 from pc3.bags.recording import Recording
 from pc3.bundle import Bundle, check_destination
-from pc3.control.settings import Settings
 from pc3.control.state import reach
 from pc3.errors import InputError, Pc3Error
 from pc3.learn import calibrate, goal
@@ -22,33 +18,17 @@ from pc3.learn.delay import estimate_delay
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.footage import Footage
 from pc3.learn.goal_picture import without_hand
+from pc3.learn.lesson import Lesson
 from pc3.learn.model import Model, fit_model, imprecision, refit
 from pc3.learn.packing import describe, pack
 from pc3.learn.polish import Polish
 from pc3.learn.workspace import workspace
-from pc3.manifest import Actuator, Box, Loop, Manifest, Recipe, View, Walls, scaled
+from pc3.manifest import Box, Loop, Manifest, Recipe, View, Walls
 from pc3.plan.mlp import Mlp
 from pc3.vision.encoder import Encoder
 from pc3.vision.steadier import Steadier
 
 FEWEST_SECONDS, FEWEST_FRAMES = 30, 1000
-USED = 0.5  # of each limit, that the recorded commands must reach
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """What to learn from. Whatever is left out comes from the bags, or else from `start`."""
-
-    bags: Sequence[Path]
-    goal: Image | None = None
-    limits: Sequence[float] = ()  # one for all actuators, or one each
-    region: Box | None = None
-    start: Bundle | None = None  # a model to train on from
-    recipe: Recipe = field(default_factory=Recipe)
-    image_topic: str | None = None
-    command_topic: str | None = None
-    name: str = ""  # the rig's
-    patient: bool = False  # whether to write a model for exploring, if the goal was never seen
 
 
 def train_on_bags(
@@ -67,12 +47,12 @@ def train_on_bags(
         if not (lesson.limits or noted or start):
             raise InputError("these bags do not say the drive's limit: give --action-limit")
         footage = Footage(recordings)
-        actuators = _actuators(lesson, noted, footage.actions)
+        actuators = lesson.actuators(noted, footage.actions)
         period = start.manifest.period if start else footage.period()
         view, scene = footage.view, footage.scene
         if kept := start if start and _encoder_will_do(start, recipe) else None:
             view, scene = kept.manifest.view, kept.reference
-        box = _region(lesson, noted, view, footage.width)
+        box = lesson.box(noted, view, footage.width)
         small_goal = _as_seen(picture, view, scene)
         settings = seed, recipe, actuators, view, start and start.manifest.digest
         work = stack.enter_context(workspace(out, *settings, zlib.crc32(footage.actions.tobytes())))
@@ -83,7 +63,7 @@ def train_on_bags(
         if cleared is None and not lesson.patient:
             raise InputError(
                 "the bags never come near the goal, or its picture hides the rig: record until the "
-                "rig has passed through that pose a few times, or let `pc3 learn` work up to it"
+                "rig has passed through that pose a few times, or give `pc3 learn` more rounds"
             )
 
         def align(model: Model) -> None:
@@ -114,43 +94,6 @@ def train_on_bags(
         bundle = pack(model, data, manifest, picture, scene)
         bundle.save(out, overwrite)
     return bundle
-
-
-def _actuators(lesson: Lesson, noted: Settings | None, actions: Floats) -> list[Actuator]:
-    count, known = actions.shape[1], lesson.start.manifest if lesson.start else noted
-    if known and len(known.actuators) != count:
-        raise InputError(f"the commands have {count} number(s), not {len(known.actuators)}")
-    if len(lesson.limits) not in (0, 1, count):
-        raise InputError(f"give one --action-limit, or one for each of the {count} actuators")
-    actuators = []
-    for i, largest in enumerate(abs(actions).max(0).tolist()):
-        settings: dict[str, Any] = known.actuators[i].model_dump() if known else {"name": str(i)}
-        if lesson.limits:
-            limit = lesson.limits[i % len(lesson.limits)]
-            low, high = settings.get("low", -limit), settings.get("high", limit)
-            settings |= {"low": max(low, -limit), "high": min(high, limit)}
-        limit = max(-settings["low"], settings["high"])
-        if largest < USED * limit:
-            raise InputError(
-                f"actuator {settings['name']}'s commands reach only {largest:g} of its limit of "
-                f"{limit:g}: record with stronger ones, or lower --action-limit"
-            )
-        if not lesson.start:
-            settings["reach"] = max(limit, largest)
-        actuators.append(Actuator.parse(settings, "the action limit"))
-    return actuators
-
-
-def _region(lesson: Lesson, noted: Settings | None, view: View, width: int) -> Box | None:
-    """In the view's pixels, which may be fewer than the camera's."""
-    if box := lesson.region or (noted and noted.region):
-        x, y, w, h = scaled(box, view.width / width)
-        if x + w > view.width or y + h > view.height or min(x, y, w - 1, h - 1) < 0:
-            raise InputError(f"the region {list(box)} does not fit the bags' frames")
-        return x, y, w, h
-    if not lesson.start or not (region := lesson.start.manifest.region):
-        return None
-    return scaled(region.box, view.width / lesson.start.manifest.view.width)
 
 
 def _as_seen(picture: Image, view: View, scene: Image) -> Floats:

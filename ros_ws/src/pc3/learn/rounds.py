@@ -9,7 +9,8 @@ from typing import NamedTuple
 from pc3.bundle import Bundle, is_bundle
 from pc3.collect.bench import Bench, record
 from pc3.collect.collector import Collector
-from pc3.learn.from_bags import Lesson, train_on_bags
+from pc3.learn.from_bags import train_on_bags
+from pc3.learn.lesson import Lesson
 from pc3.learn.workspace import reserved
 from pc3.manifest import Recipe
 

@@ -10,7 +10,8 @@ from pc3.arrays import Floats, Image
 from pc3.bags.takes import entry, first_entry
 from pc3.bags.types import writer
 from pc3.bags.writer import BagWriter
-from pc3.collect.collector import Collector, relay
+from pc3.collect.collector import Collector
+from pc3.collect.relay import relay
 from pc3.control.commander import Commander
 from pc3.control.signals import SECOND, Command
 from pc3.errors import Pc3Error
