@@ -23,7 +23,7 @@ from pc3.learn.rounds import improve
 from pc3.plants.bench import SimulatedBench
 from pc3.plants.tasks import load_task
 
-SEEDS = 11, 12, 13  # never used for tuning
+SEEDS = 21, 22, 23  # never used for tuning
 RIGS = "pendulum", "cartpole", "furuta"
 DOMAINS = {  # the task that is learned on, and its steps a second
     "cartpole": ("dmc/cartpole-swingup", 100),

@@ -16,7 +16,7 @@ from pc3.collect.excitation import pushes
 from pc3.control.controller import Controller
 from pc3.control.objective import GoalReader
 from pc3.errors import InputError
-from pc3.learn import dataset, goal
+from pc3.learn import dataset
 from pc3.learn.footage import Footage
 from pc3.learn.from_bags import train_on_bags
 from pc3.learn.lesson import Lesson
@@ -87,10 +87,7 @@ def test_the_goal_is_upright_although_its_picture_is_not(rig, trained):
     assert abs(angles[np.linalg.norm(codes - read(), axis=1).argmin()]) <= 1.5
 
 
-def test_training_on_keeps_the_encoder_and_needs_no_goal_or_limit(
-    lesson, trained, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(goal, "ENOUGH", 1)
+def test_training_on_keeps_the_encoder_and_needs_no_goal_or_limit(lesson, trained, tmp_path):
     brief = SHORT.model_copy(update={"dynamics_steps": 300})
     again = train_on_bags(Lesson(lesson.bags[:1], start=trained, recipe=brief), tmp_path / "again")
     assert Polish.detach(again.encoder, 2)[0] == Polish.detach(trained.encoder, 2)[0]
@@ -115,7 +112,7 @@ def test_bags_that_cannot_teach_say_what_to_record(rig, lesson, trained, tmp_pat
     ]:
         with pytest.raises(InputError, match=words):
             train_on_bags(replace(lesson, **changes), tmp_path / "model")
-        assert not (tmp_path / "model").exists()
+        assert not list(tmp_path.glob("model*"))
 
 
 def test_more_video_takes_no_more_memory(lesson, tmp_path, monkeypatch):

@@ -190,6 +190,11 @@ class Recipe(Schema):
         return self
 
 
+def recipe_for_recordings() -> Recipe:
+    """Gentler, because recordings have few fast states, and a model is poor beyond them."""
+    return Recipe(weights=Weights(action=1))
+
+
 class Provenance(Schema):
     """What made the bundle. Running needs none of it."""
 

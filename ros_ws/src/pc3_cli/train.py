@@ -78,10 +78,10 @@ def train(
 
 
 def read_recipe(path: Path | None, base: "Recipe | None") -> "Recipe":
-    from pc3.manifest import Recipe
+    from pc3.manifest import Recipe, recipe_for_recordings
     from pc3.yaml_file import read_yaml
 
-    base = base or Recipe()
+    base = base or recipe_for_recordings()
     if path is None:
         return base
     changes = Recipe.parse(read_yaml(path), path).model_dump(exclude_unset=True)

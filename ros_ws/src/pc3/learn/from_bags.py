@@ -29,6 +29,7 @@ from pc3.vision.encoder import Encoder
 from pc3.vision.steadier import Steadier
 
 FEWEST_SECONDS, FEWEST_FRAMES = 30, 1000
+GLIMPSE = 1.5  # seconds near the goal, that are enough for an encoder though not for dynamics
 
 
 def train_on_bags(
@@ -118,8 +119,8 @@ def _check_amount(frames: int, period: float) -> None:
 def _encoder_will_do(bundle: Bundle, recipe: Recipe) -> bool:
     """Not if it hardly saw the goal, or was only a draft."""
     made = bundle.manifest.provenance
-    near = made.checks.get("seconds_near_goal", goal.ENOUGH)
-    return bool(near >= goal.ENOUGH and made.recipe.get("tracker_steps", 0) >= recipe.tracker_steps)
+    near = made.checks.get("seconds_near_goal", GLIMPSE)
+    return bool(near >= GLIMPSE and made.recipe.get("tracker_steps", 0) >= recipe.tracker_steps)
 
 
 def _reopen(bundle: Bundle, data: Dataset, seed: int) -> tuple[Model, Polish]:

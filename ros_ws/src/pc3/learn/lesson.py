@@ -9,7 +9,7 @@ from pc3.arrays import Floats, Image
 from pc3.bundle import Bundle
 from pc3.control.settings import Settings
 from pc3.errors import InputError
-from pc3.manifest import Actuator, Box, Recipe, View, scaled
+from pc3.manifest import Actuator, Box, Recipe, View, recipe_for_recordings, scaled
 
 USED = 0.5  # of each limit, that the recorded commands must reach
 
@@ -23,7 +23,7 @@ class Lesson:
     limits: Sequence[float] = ()  # one for all actuators, or one each
     region: Box | None = None
     start: Bundle | None = None  # a model to train on from
-    recipe: Recipe = field(default_factory=Recipe)
+    recipe: Recipe = field(default_factory=recipe_for_recordings)
     image_topic: str | None = None
     command_topic: str | None = None
     name: str = ""  # the rig's

@@ -24,10 +24,13 @@ def workspace(out: Path, *settings: object) -> Iterator[Path]:
     if work.exists():
         logging.getLogger("pc3").warning("resuming from %s", root)
     with reserved(work, out):
-        yield work
-    shutil.rmtree(work)
-    if not any(root.iterdir()):
-        root.rmdir()
+        try:
+            yield work
+        except InputError:
+            if not any(work.rglob("*.pt")):  # there is nothing to resume
+                _remove(work)
+            raise
+    _remove(work)
 
 
 @contextmanager
@@ -43,3 +46,9 @@ def reserved(folder: Path, out: Path) -> Iterator[None]:
         yield
     finally:
         os.close(handle)
+
+
+def _remove(work: Path) -> None:
+    shutil.rmtree(work)
+    if not any(work.parent.iterdir()):
+        work.parent.rmdir()

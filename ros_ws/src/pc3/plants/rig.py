@@ -8,7 +8,16 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from pc3.errors import InputError
 from pc3.files import shipped
-from pc3.manifest import MAX_SIDE, Actuator, Box, Limits, Loop, Manifest, Recipe
+from pc3.manifest import (
+    MAX_SIDE,
+    Actuator,
+    Box,
+    Limits,
+    Loop,
+    Manifest,
+    Recipe,
+    recipe_for_recordings,
+)
 from pc3.plants.disturbances import Disturbances
 from pc3.plants.plant import Plant
 from pc3.schema import Interval, Schema
@@ -68,7 +77,7 @@ class Task(Schema):
     @property
     def own_recipe(self) -> Recipe:
         """For learning it from its recordings: nothing that a real rig's user would not know."""
-        return Recipe()
+        return recipe_for_recordings()
 
     @abstractmethod
     def open(self) -> Plant: ...
