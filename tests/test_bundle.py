@@ -17,7 +17,9 @@ FILES = ["manifest.json", "encoder.onnx", "dynamics.onnx", "value.onnx", "goal.p
 )
 def test_every_shipped_bundle_is_small_and_ready_to_run(manifest, caplog):
     assert sum(path.stat().st_size for path in manifest.parent.iterdir()) < 2e6
-    assert Controller.load(manifest.parent.name).period == 0.02
+    assert (
+        Controller.load(manifest.parent.name).period == json.loads(manifest.read_text())["period"]
+    )
     assert "fitting" not in caplog.text
 
 

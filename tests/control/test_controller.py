@@ -57,7 +57,7 @@ def test_holds_a_new_goal_further_along_the_rail(plant, bundle):
     controller = Controller(bundle, "cpu")
     controller.set_goal(plant.render())
     run = [(truth, plant.data.qpos[0]) for truth in episode(plant, controller, 502, 7)]
-    assert run[-1][0] == (True, False)
+    assert run[-1][0][:2] == (True, False)
     assert np.mean([place for _, place in run[-100:]]) == pytest.approx(0.3, abs=0.05)
 
 
@@ -70,7 +70,7 @@ def test_lower_limits_in_the_manifest_are_kept_to_and_planned_for(plant, bundle_
         for truth in episode(plant, Controller.load(bundle_folder), 503, 6)
     ]
     assert max(force for _, force in run) == pytest.approx(6)
-    assert run[-1][0] == (True, False)
+    assert run[-1][0][:2] == (True, False)
 
 
 def test_swings_up_with_every_fifth_frame_lost(plant, controller_for):
@@ -81,7 +81,7 @@ def test_swings_up_with_every_fifth_frame_lost(plant, controller_for):
         if step % 5 != 4:
             action = controller.step(plant.render(), 1.8e9 + step * plant.period)
         plant.advance(action, plant.period)
-    assert plant.truth() == (True, False)
+    assert plant.truth()[:2] == (True, False)
 
 
 @pytest.mark.parametrize("fault", ["covered", "grey", "dark", "turned", "a hand", "frozen clock"])

@@ -81,7 +81,7 @@ def test_any_resolution_at_the_models_rate_or_faster(plant, controller_for, size
     controller.reset()
     for step in range(3 * rate):
         plant.advance(controller.step(cv2.resize(plant.render(), size), step / rate), 1 / rate)
-    assert (plant.truth(), controller.commander.stopped) == ((True, False), "")
+    assert (plant.truth()[:2], controller.commander.stopped) == ((True, False), "")
 
 
 def test_a_halved_frame_rate_is_two_steps_a_frame(plant, controller_for):
@@ -89,5 +89,5 @@ def test_a_halved_frame_rate_is_two_steps_a_frame(plant, controller_for):
     controller.reset()
     for step in range(100):
         plant.advance(controller.step(plant.render(), step * 0.04), 0.04)
-    assert plant.truth() == (True, False)
+    assert plant.truth()[:2] == (True, False)
     assert "gives 25 frames a second" in controller.commander.refusal(99 * 40_000_000)

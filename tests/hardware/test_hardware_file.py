@@ -40,7 +40,7 @@ def test_the_narrower_limits_hold(load, bundle):
         ("safe: 0", "safe: .nan", "finite"),
         ("safe: 0", "safe: on", "safe: .*number"),
         ("slew", "slw", "unknown key 'slw'; expected slew"),
-        ("delay: 0 ", "delay: 60 ", "delay: .*0.5"),
+        ("# delay: 0.03 ", "delay: 60 ", "delay: .*0.5"),
         ("high: 10", "high: 10, high: 20", "high is set twice"),
     ],
 )

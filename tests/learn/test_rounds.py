@@ -7,9 +7,9 @@ from pc3_cli.main import main
 
 
 def test_rounds_improve_the_model_and_go_on_where_they_ended(rig_file, tmp_path, capsys):
-    camera, out = {"width": 128, "height": 96}, tmp_path / "rounds"
-    rig = rig_file("pendulum", rate=25, camera=camera, success={"until": 8})
-    steps = {"encoder_steps": 150, "tracker_steps": 300, "dynamics_steps": 1200}
+    out = tmp_path / "rounds"
+    rig = rig_file("pendulum", rate=25, success={"until": 8})
+    steps = {"attempts": 1, "encoder_steps": 300, "tracker_steps": 300, "dynamics_steps": 1200}
     (tmp_path / "recipe.yaml").write_text(
         yaml.safe_dump(
             {"first_seconds": 60, "later_seconds": 30, "max_prediction_error": 0.3} | steps
