@@ -12,7 +12,7 @@ test: .venv/extras-cpu,ros,sim,train,dmc,dev .venv/gpu-wheel
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --ignore tests/ros
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore tests/ros
 	$(BIN)/python -m pytest tests/ros  # alone, because they run on the wall clock
 
 bench: .venv/extras-cpu,ros,sim,train,dmc,dev,peers

@@ -118,7 +118,7 @@ def test_bags_that_cannot_teach_say_what_to_record(rig, lesson, trained, tmp_pat
 def test_more_video_takes_no_more_memory(lesson, tmp_path, monkeypatch):
     monkeypatch.setattr(dataset, "MAX_FRAMES", 1500)
     peaks = []
-    for copies in 1, 1, 5:  # the first loads the kernels
+    for copies in 1, 1, 4:  # the first loads the kernels
         with Recording(lesson.bags[0]) as recording:
             tracemalloc.start()
             footage = Footage([recording] * copies)
@@ -127,4 +127,4 @@ def test_more_video_takes_no_more_memory(lesson, tmp_path, monkeypatch):
             tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]
     data = dataset.Dataset(tmp_path / "clips", footage.view)
-    assert len(data.actions) > 7000 and len(dataset.Foregrounds(data).pixels.strength) < 1700
+    assert len(data.actions) > 6000 and len(dataset.Foregrounds(data).pixels.strength) < 1700

@@ -85,7 +85,7 @@ def test_an_existing_bundle_is_refused_before_any_work(rig, trained):
 
 def test_a_fold_is_seen_without_labels(pixels):
     centroids = pixels.centroids()
-    mirrored = torch.stack([centroids[:, 0], (centroids[:, 1] - centroids[:, 1].mean()).abs()], 1)
+    mirrored = centroids * torch.tensor([1, 0])  # the height alone cannot tell left from right
     assert checks.fold(centroids, pixels) < Recipe().max_fold / 2
     assert checks.fold(mirrored, pixels) > Recipe().max_fold * 2
 

@@ -22,7 +22,11 @@ from pc3_ros.topics import EVERY
 def test_it_takes_the_goal_records_and_obeys_the_emergency_stop(probe, rig_file):
     folder, drive = probe.folder, {"kind": "force", "unit": "N", "low": -5, "high": 5}
     (folder / "rig.yaml").write_text(yaml.safe_dump({"actuators": {"belt": drive}, "rate": 15}))
-    start_bare(probe, rig_file("hobby", rate=15), folder / "rig.yaml")
+    start_bare(
+        probe,
+        rig_file("hobby", rate=15, start={"hinge": {"position": [3.14, 3.14]}}),
+        folder / "rig.yaml",
+    )
     outputs = probe.listen(Float64MultiArray, names.COMMANDS, lambda message: message.data[0])
     estop, health = (
         probe.node.create_publisher(Bool, names.ESTOP, EVERY),

@@ -60,7 +60,7 @@ def test_a_run_is_recorded_from_its_first_message(slowed, tmp_path, capsys, opti
 
 
 def test_a_run_with_late_plans_and_deadline_cuts_replays_on_either_back_end(rig_file, tmp_path):
-    rig = rig_file("cartpole", success={"after": 1, "until": 1.5})
+    rig = rig_file("cartpole", success={"after": 0.5, "until": 0.9})
     nodes = Simulation(rig, episode=True, record=str(tmp_path / "bag")).nodes()
     (planner,) = (node for node in nodes if node.executable == "planner_node")
     planner.parameters.update(starts=48, iterations=1000, deadline=1.3)
