@@ -201,7 +201,7 @@ if (data.kind === "run") {
   if (data.events.length) timeline(main);
   seek(0);
 } else {
-  add(card(grid, "Goal", "With the region and the parts that the encoder watches."), "img", { src: data.goal, alt: "The goal" });
+  add(card(grid, "Goal", "With the crop and the parts that the encoder watches."), "img", { src: data.goal, alt: "The goal" });
   for (const map of data.maps) latentMap(grid, map);
   for (const one of data.charts) chart(grid, one);
 }
