@@ -8,7 +8,7 @@ from torch import Tensor
 from pc3.learn.dataset import Dataset, Foregrounds
 from pc3.learn.dynamics import Dynamics
 from pc3.learn.encoder import Pixels
-from pc3.learn.fit import REFIT_WINDOW
+from pc3.learn.fit import refit_windows
 
 FOLD_FRAMES = 2000
 APART = 10  # frames
@@ -22,7 +22,7 @@ def prediction_errors(dynamics: Dynamics, codes: Tensor, data: Dataset) -> dict[
 
     Beside it is the error of predicting no motion, so that a still or shrunken code does not pass.
     """
-    index = data.windows(min(REFIT_WINDOW, int(data.lengths.max())), held_out=True)
+    index = refit_windows(data, held_out=True)
     moves = (codes[index[:, -1]] - codes[index[:, 1]]).norm(dim=-1)
     index = index[moves >= moves.quantile(0.75).clamp(max=MOVING)]  # at rest, there is only noise
     truth, actions = codes[index], data.actions[index]

@@ -61,6 +61,10 @@ def fit_jointly(
     return optimise(model, terms, steps, 1e-2, seed, folder / "encoder.pt")
 
 
+def refit_windows(data: Dataset, held_out: bool = False) -> Tensor:
+    return data.windows(min(REFIT_WINDOW, int(data.lengths.max())), held_out)
+
+
 def fit_polish(
     dynamics: Dynamics,
     polish: Polish,
@@ -71,7 +75,7 @@ def fit_polish(
     folder: Path,
 ) -> dict[str, list[float]]:
     """Multi-step prediction on the tracker's codes, which is cheap enough to do precisely."""
-    windows = data.windows(min(REFIT_WINDOW, int(data.lengths.max())))
+    windows = refit_windows(data)
     poses = raw[spread_out(raw, POSE_CELL)]  # so that the code's scale does not depend on the runs
     poses = poses[:: len(poses) // POSES + 1]
 
@@ -95,7 +99,7 @@ def refit_dynamics(
     No recording leaves that surface, so the model might otherwise run away from it. No action
     could stop that, and the planner would spend them all trying.
     """
-    windows = data.windows(min(REFIT_WINDOW, int(data.lengths.max())))
+    windows = refit_windows(data)
     projections, anchors = normals(codes)
 
     def terms(generator: torch.Generator) -> dict[str, Tensor]:

@@ -14,6 +14,7 @@ from pc3.arrays import Floats, Image
 from pc3.bags.recording import Frame, Recording
 from pc3.bags.timeline import MAX_FRAMES, Timeline, read_timeline
 from pc3.collect.response import Commands
+from pc3.control.estimator import SEARCH_EVERY
 from pc3.errors import InputError
 from pc3.learn.clips import Shard
 from pc3.learn.view import Survey
@@ -128,7 +129,7 @@ class Footage:
             if not max(start, last + 0.75 * self._period) <= time <= timeline.commands[-1]:
                 continue
             if (picture := frame.picture()) is not None:
-                small = steadier(picture, persist=(lost + kept) % 25 == 0)
+                small = steadier(picture, persist=(lost + kept) % SEARCH_EVERY == 0)
                 last, lost, kept = time, lost + steadier.lost, kept + (not steadier.lost)
                 if not steadier.lost:
                     yield time, np.asarray(cv2.convertScaleAbs(small), np.uint8)
