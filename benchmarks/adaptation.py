@@ -17,13 +17,13 @@ from benchmarks.family_rigs import COUNT, can_swing_up, changed, prediction_erro
 from benchmarks.harness import RIGS, UNSEEN, Figure, Run, at_least, at_most, main
 from benchmarks.problems import seconds
 from pc3 import Controller
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.control.signals import SECOND, Latent
-from pc3.learn.gentle.offline import Settings
-from pc3.learn.packing import valued
-from pc3.learn.train import train
-from pc3.plants.mujoco_plant import MujocoPlant
-from pc3.plants.rig import Rig, load_rig
+from pc3.sim.mujoco_plant import MujocoPlant
+from pc3.sim.rig_file import Rig, load_rig
+from pc3.training.export.packing import valued
+from pc3.training.meta.gentle.offline import Settings
+from pc3.training.pipeline import train
 
 SEEDS = 41, 42, 43  # never used for tuning
 POINT_SEEDS = 44, 45, 46  # nor these; Point-Robot was tuned on other goals

@@ -12,9 +12,9 @@ from benchmarks.harness import RIGS, UNSEEN, Figure, Run, at_least, main
 from pc3 import Controller
 from pc3.analysis.evaluate import evaluate
 from pc3.analysis.score import score
-from pc3.bundle import Bundle
-from pc3.plants.mujoco_plant import MujocoPlant
-from pc3.plants.rig import load_rig
+from pc3.bundle.bundle import Bundle
+from pc3.sim.mujoco_plant import MujocoPlant
+from pc3.sim.rig_file import load_rig
 
 PUSH, KNOCK = 1.0, 4.0  # rad/s added to the balanced pole
 SETTLE, RECOVER, HOLD = 1, 5, 2  # seconds

@@ -78,7 +78,7 @@ def functions() -> Iterator[Figure]:
 
     from benchmarks.problems import seconds
     from pc3 import Controller
-    from pc3.plants.rig import load_rig
+    from pc3.sim.rig_file import load_rig
 
     began = time.perf_counter()
     controller = Controller.load("cartpole")

@@ -1,7 +1,7 @@
 """The awkward conditions of `robustness`, each as changes to a shipped rig."""
 
-from pc3.plants.disturbances import Disturbances
-from pc3.plants.rig import Rig, load_rig
+from pc3.sim.disturbances import Disturbances
+from pc3.sim.rig_file import Rig, load_rig
 
 FRICTION = {  # about a tenth of each motor's limit; and on the pole, 0.7% of gravity's peak
     "pendulum": {"hinge": 0.03},

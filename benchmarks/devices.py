@@ -9,9 +9,9 @@ from benchmarks import oracle, stored_frames
 from benchmarks.harness import RIGS, Figure, Run, at_least, at_most, main
 from benchmarks.problems import dynamics_on, ours, seconds, synthetic
 from pc3 import Controller
-from pc3.bundle import Bundle
-from pc3.devices import PROVIDERS, candidates, why_missing
+from pc3.bundle.bundle import Bundle
 from pc3.plan.mlp import Mlp
+from pc3.runtime.devices import PROVIDERS, candidates, why_missing
 from pc3.vision.encoder import Encoder
 from pc3.vision.preprocess import preprocess
 

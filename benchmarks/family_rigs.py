@@ -11,16 +11,16 @@ from scipy.linalg import solve_discrete_are
 
 from pc3 import Controller
 from pc3.analysis.score import Outcome, score
-from pc3.arrays import Floats
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
+from pc3.control.adaptation.nudges import PROBE
 from pc3.control.filter import Filter
 from pc3.control.history import History
-from pc3.control.nudges import PROBE
 from pc3.control.signals import SECOND, Command
 from pc3.plan.cost import stage_cost
-from pc3.plants.mujoco_plant import MujocoPlant
-from pc3.plants.physics import Physics
-from pc3.plants.rig import Rig, load_rig
+from pc3.sim.mujoco_plant import MujocoPlant
+from pc3.sim.physics import Physics
+from pc3.sim.rig_file import Rig, load_rig
+from pc3.support.arrays import Floats
 
 COUNT = 20
 WITHIN, HELD = 10, 4  # seconds

@@ -14,8 +14,8 @@ from benchmarks.live_rig import FATAL, PASSING, LiveRig
 from benchmarks.probe import open_probe
 from pc3 import Controller
 from pc3.analysis.evaluate import episode
-from pc3.control.causes import REVERSED
-from pc3.plants.mujoco_plant import MujocoPlant
+from pc3.control.safety.reasons import REVERSED
+from pc3.sim.mujoco_plant import MujocoPlant
 
 PERIOD = 0.02
 FAULTS = PASSING | FATAL

@@ -9,14 +9,14 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
-from pc3.control.causes import DISARMED
+from pc3.control.safety.reasons import DISARMED
 from pc3.control.signals import Command
 from pc3.messages import read_time
 from pc3.names import ARM, COMMANDS, IMAGE
-from pc3_ros.diagnostics import PERIOD
-from pc3_ros.process import spin
-from pc3_ros.timers import steady_timer
-from pc3_ros.topics import APPLIED, EVERY, LATENT, NEWEST, PLAN, writer
+from pc3_ros.common.diagnostics import PERIOD
+from pc3_ros.common.process import spin
+from pc3_ros.common.timers import steady_timer
+from pc3_ros.common.topics import APPLIED, EVERY, LATENT, NEWEST, PLAN, writer
 
 ZERO = array.array("d", [0])
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from pc3.files import atomic, shipped
+from pc3.support.files import atomic, shipped
 
 RIGS = ("pendulum", "cartpole")
 UNSEEN = 20_000  # episode seeds from here up are never used for tuning

@@ -16,11 +16,11 @@ from std_srvs.srv import SetBool
 
 from benchmarks.harness import UNSEEN, Figure, Run, at_least, at_most
 from benchmarks.probe import Probe, open_probe
-from pc3.files import shipped
-from pc3.plants.rig import load_rig
-from pc3_ros.diagnostics import collect_health
-from pc3_ros.graph import SIM_NAMESPACE, Robot, Simulation
-from pc3_ros.sim_node import HOLD
+from pc3.sim.rig_file import load_rig
+from pc3.support.files import shipped
+from pc3_ros.common.diagnostics import collect_health
+from pc3_ros.launch.graph import SIM_NAMESPACE, Robot, Simulation
+from pc3_ros.nodes.sim_node import HOLD
 
 EPISODES = 20
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from pc3.bundle import Bundle
-from pc3.plants.tasks import load_task
+from pc3.bundle.bundle import Bundle
+from pc3.sim.tasks import load_task
 from pc3.vision.encoder import Encoder
 from pc3.vision.preprocess import preprocess
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.harness import RIGS, UNSEEN, Figure, Run, at_least, at_most, main
 from benchmarks.player import for_camera
-from pc3.bundle import Bundle
-from pc3_ros.graph import Simulation
-from pc3_ros.runner import own_module, run_episode
+from pc3.bundle.bundle import Bundle
+from pc3_ros.launch.graph import Simulation
+from pc3_ros.launch.runner import own_module, run_episode
 
 RATES = (500, 750, 1000, 1250, 1500)  # Hz
 SUSTAINED = 0.99  # of the frames are sent on time, and of those answered

@@ -13,11 +13,11 @@ from std_srvs.srv import SetBool
 
 from benchmarks.probe import Probe
 from pc3 import names
-from pc3.control import causes
+from pc3.control.safety import reasons
 from pc3.messages import read_image
-from pc3_ros.graph import SIM_NAMESPACE, Robot, Simulation
-from pc3_ros.topics import APPLIED, EVERY, NEWEST, writer
-from pc3_ros.watchdog_node import SILENT
+from pc3_ros.common.topics import APPLIED, EVERY, NEWEST, writer
+from pc3_ros.launch.graph import SIM_NAMESPACE, Robot, Simulation
+from pc3_ros.nodes.watchdog_node import SILENT
 
 RELAYED = "relayed"
 
@@ -113,17 +113,17 @@ def emergency(rig: LiveRig) -> Iterator[None]:
 
 AT_ONCE = 2  # periods: a fault in the frames is seen with the next one
 PASSING = {
-    "silent camera": Fault(camera(lambda *_: None), causes.NO_FRAMES, 5),
-    "frozen picture": Fault(camera(lambda _, t, first: writer.image(first, t)), causes.FROZEN, 10),
+    "silent camera": Fault(camera(lambda *_: None), reasons.NO_FRAMES, 5),
+    "frozen picture": Fault(camera(lambda _, t, first: writer.image(first, t)), reasons.FROZEN, 10),
     "covered camera": Fault(
-        camera(lambda f, t, _: writer.image(np.minimum(f, 9), t)), causes.WRONG_VIEW, 10
+        camera(lambda f, t, _: writer.image(np.minimum(f, 9), t)), reasons.WRONG_VIEW, 10
     ),
     "stamps jump": Fault(
-        camera(lambda f, t, _: writer.image(f, t + 10**9)), causes.STAMPS, AT_ONCE
+        camera(lambda f, t, _: writer.image(f, t + 10**9)), reasons.STAMPS, AT_ONCE
     ),
-    "emergency stop": Fault(emergency, causes.EMERGENCY, 1),
-    "hung encoder": Fault(signalled("encoder_node", signal.SIGSTOP), causes.NO_FRAMES, 5),
-    "hung planner": Fault(signalled("planner_node", signal.SIGSTOP), causes.NO_PLAN, 5),
+    "emergency stop": Fault(emergency, reasons.EMERGENCY, 1),
+    "hung encoder": Fault(signalled("encoder_node", signal.SIGSTOP), reasons.NO_FRAMES, 5),
+    "hung planner": Fault(signalled("planner_node", signal.SIGSTOP), reasons.NO_PLAN, 5),
     "hung watchdog": Fault(signalled("watchdog_node", signal.SIGSTOP), "no word from watchdog", 5),
     "hung command node": Fault(signalled("command_node", signal.SIGSTOP), SILENT, 5),
 }

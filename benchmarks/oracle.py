@@ -9,10 +9,10 @@ import onnx
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
 
-from pc3.arrays import Floats
 from pc3.plan.cost import StageCost
 from pc3.plan.dynamics import Batch
 from pc3.plan.mlp import Mlp
+from pc3.support.arrays import Floats
 
 
 def forward(mlp: Mlp, x: Floats) -> Floats:

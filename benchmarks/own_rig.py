@@ -17,11 +17,11 @@ from benchmarks import hobbyist
 from benchmarks.harness import UNSEEN, Figure, Run, at_least, at_most, main
 from benchmarks.pendulum_optimum import optimal_returns
 from pc3.analysis.evaluate import evaluate
-from pc3.bundle import Bundle
-from pc3.learn.lesson import Lesson
-from pc3.learn.rounds import improve
-from pc3.plants.bench import SimulatedBench
-from pc3.plants.tasks import load_task
+from pc3.bundle.bundle import Bundle
+from pc3.sim.lockstep import SimulatedBench
+from pc3.sim.tasks import load_task
+from pc3.training.lesson import Lesson
+from pc3.training.rounds import improve
 
 SEEDS = 21, 22, 23  # never used for tuning
 RIGS = "pendulum", "cartpole", "furuta"

@@ -14,9 +14,9 @@ from joblib import Parallel, delayed
 from benchmarks import latent_maps
 from benchmarks.harness import Figure, Run, at_least, at_most, main
 from pc3.analysis.evaluate import evaluate
-from pc3.bundle import Bundle
-from pc3.learn.train import train
-from pc3.plants.paper.task import PUBLISHED_EPISODES, TRIALS, PaperTask
+from pc3.bundle.bundle import Bundle
+from pc3.sim.paper.task import PUBLISHED_EPISODES, TRIALS, PaperTask
+from pc3.training.pipeline import train
 
 SEEDS = 31, 32, 33, 34, 35  # never used for tuning
 TILT = radians(15)

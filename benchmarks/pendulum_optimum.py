@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 from scipy import sparse
 
-from pc3.plants.tasks import load_task
+from pc3.sim.tasks import load_task
 
 ANGLES, SPEEDS, FASTEST = 720, 481, 12.0
 ACTIONS = -1.0, 0.0, 1.0

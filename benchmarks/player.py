@@ -19,16 +19,16 @@ from std_srvs.srv import SetBool
 
 from benchmarks import stored_frames
 from pc3.analysis.timing import LoopTiming
-from pc3.arrays import Image
-from pc3.bundle import Bundle, load_manifest
-from pc3.control.causes import DISARMED, STOPPED
+from pc3.bundle.bundle import Bundle, load_manifest
+from pc3.bundle.manifest import View
+from pc3.control.safety.reasons import DISARMED, STOPPED
 from pc3.control.signals import SECOND, Command
-from pc3.manifest import View
 from pc3.names import ARM, COMMANDS, IMAGE
-from pc3_ros.parameters import declare, declare_model
-from pc3_ros.process import Finished, spin
-from pc3_ros.timers import steady_timer
-from pc3_ros.topics import APPLIED, EVERY, Bus, writer
+from pc3.support.arrays import Image
+from pc3_ros.common.parameters import declare, declare_model
+from pc3_ros.common.process import Finished, spin
+from pc3_ros.common.timers import steady_timer
+from pc3_ros.common.topics import APPLIED, EVERY, Bus, writer
 
 
 def enlarged(frame: Image, width: int, height: int) -> Image:

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pc3.learn.gentle.offline import Settings, fit_gentle
-from pc3.learn.gentle.protocols import given_context, one_shot
-from pc3.learn.gentle.td3bc import Log
+from pc3.training.meta.gentle.offline import Settings, fit_gentle
+from pc3.training.meta.gentle.protocols import given_context, one_shot
+from pc3.training.meta.gentle.td3bc import Log
 
 STEPS, STRIDE, EPISODES, NOISE = 20, 0.1, 100, 0.5
 PUBLISHED_GOALS = 1337

@@ -9,10 +9,10 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from pc3_ros.graph import SIM_NAMESPACE
-from pc3_ros.network import shared_memory_only
-from pc3_ros.runner import private_domain, running
-from pc3_ros.topics import EVERY
+from pc3_ros.common.topics import EVERY
+from pc3_ros.launch.graph import SIM_NAMESPACE
+from pc3_ros.launch.network import shared_memory_only
+from pc3_ros.launch.runner import private_domain, running
 
 
 class Probe:

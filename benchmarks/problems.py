@@ -10,14 +10,14 @@ import numpy as np
 
 from benchmarks import oracle
 from pc3 import Controller
-from pc3.arrays import Floats
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.plan.compiled_dynamics import CompiledDynamics
 from pc3.plan.cost import StageCost
 from pc3.plan.dynamics import Dynamics
 from pc3.plan.ilqr import Ilqr, random_guess
 from pc3.plan.mlp import Mlp
 from pc3.plan.onnx_dynamics import OnnxDynamics
+from pc3.support.arrays import Floats
 
 BUDGETS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)  # iterations
 PATIENCE = 3  # seconds that one solve may take before a solver is asked for no more iterations
@@ -66,8 +66,8 @@ def ours(model: Model, dynamics: Dynamics) -> Solver:
 
 def logged(rig: str, seed: int, count: int) -> tuple[Model, list[Problem]]:
     """Steps of a swing-up, a hold and a knock, each with the last plan's actions as its guess."""
-    from pc3.plants.mujoco_plant import MujocoPlant  # the other problems need no MuJoCo
-    from pc3.plants.rig import load_rig
+    from pc3.sim.mujoco_plant import MujocoPlant  # the other problems need no MuJoCo
+    from pc3.sim.rig_file import load_rig
 
     bundle = Bundle.load(rig)
     controller, problems = Controller(bundle, "cpu"), []

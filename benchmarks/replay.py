@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.harness import UNSEEN, Figure, Run, at_least, at_most, lasting, main
 from pc3.bags.recording import Recording
 from pc3.replay.replay import replay
-from pc3_ros.graph import Simulation
-from pc3_ros.runner import run_episode
+from pc3_ros.launch.graph import Simulation
+from pc3_ros.launch.runner import run_episode
 
 MODES = {
     "not recording": {},

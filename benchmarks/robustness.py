@@ -10,7 +10,7 @@ from benchmarks.conditions import conditions, disturbed_rig
 from benchmarks.harness import RIGS, UNSEEN, Figure, Run, at_least, main
 from pc3 import Controller
 from pc3.analysis.evaluate import evaluate
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 
 TARGETS = 0.95, 0.95, 0.95, 0.95, 0.9, 0.9, 0.9  # in the order of `conditions`
 DELAYS = 0.02, 0.04, 0.06, 0.1, 0.14, 0.2

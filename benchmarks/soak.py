@@ -14,8 +14,8 @@ import psutil
 
 from benchmarks.harness import UNSEEN, Figure, Run, at_least, at_most, lasting, main
 from benchmarks.replay import timed
-from pc3_ros.graph import SIM_NAMESPACE, Robot, Simulation
-from pc3_ros.runner import run_episode
+from pc3_ros.launch.graph import SIM_NAMESPACE, Robot, Simulation
+from pc3_ros.launch.runner import run_episode
 
 WARM = 15  # samples, one a second, before which the black box is still filling
 FLAT = 20  # MB that a node may grow by

@@ -18,8 +18,8 @@ from benchmarks.problems import Model, Problem, dynamics_on, logged, ours, race,
 from pc3 import Controller
 from pc3.plan.ilqr import Ilqr
 from pc3.plan.matmul import aligned_zeros, product
-from pc3.plants.mujoco_plant import MujocoPlant
-from pc3.plants.rig import load_rig
+from pc3.sim.mujoco_plant import MujocoPlant
+from pc3.sim.rig_file import load_rig
 
 CROCODDYL = {
     f"Crocoddyl {kind}{', feasible' * feasible}": (kind, feasible)

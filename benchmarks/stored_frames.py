@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.harness import RIGS
 from pc3 import Controller
 from pc3.analysis.animation import without_flicker
-from pc3.arrays import Floats, Image
+from pc3.support.arrays import Floats, Image
 
 FOLDER = Path(__file__).parent / "data"
 STEPS = 150
@@ -24,8 +24,8 @@ def load(rig: str) -> tuple[Image, Floats]:
 
 
 def film(rig: str) -> None:
-    from pc3.plants.mujoco_plant import MujocoPlant
-    from pc3.plants.rig import load_rig
+    from pc3.sim.mujoco_plant import MujocoPlant
+    from pc3.sim.rig_file import load_rig
 
     controller, frames, actions = Controller.load(rig), [], []
     with closing(MujocoPlant(load_rig(rig))) as plant:

@@ -18,12 +18,12 @@ from pc3.analysis.bottleneck.curve import betas
 from pc3.analysis.evaluate import evaluate
 from pc3.analysis.tuning.arenas import Planners, Simulated
 from pc3.analysis.tuning.tuner import Trial
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
+from pc3.bundle.manifest import Search
 from pc3.control.planner import Planner
-from pc3.manifest import Search
 from pc3.plan.mlp import Mlp
 from pc3.plan.mppi import Mppi
-from pc3.plants.rig import load_rig
+from pc3.sim.rig_file import load_rig
 
 SIZES = (128, 20), (32, 10), (1024, 20), (4096, 50)  # samples and horizon
 BUDGETS = {"pendulum": 0.25, "cartpole": 0.5}  # ms

@@ -15,8 +15,8 @@ from joblib import Parallel, delayed
 
 from benchmarks.harness import RIGS, UNSEEN, Figure, Run, at_least, at_most, main
 from pc3.analysis.evaluate import evaluate
-from pc3.bundle import Bundle
-from pc3.plants.rig import load_rig
+from pc3.bundle.bundle import Bundle
+from pc3.sim.rig_file import load_rig
 
 SEEDS = range(11, 16)  # never used for tuning
 

@@ -21,9 +21,9 @@ from pathlib import Path
 from shutil import which
 from unittest import mock
 
-from pc3_ros.graph import Simulation
-from pc3_ros.network import this_host_only
-from pc3_ros.runner import run_episode
+from pc3_ros.launch.graph import Simulation
+from pc3_ros.launch.network import this_host_only
+from pc3_ros.launch.runner import run_episode
 
 ROUND_TRIP, LOSS, CLOCK_ERROR = 0.02, 0.02, 0.2
 ADDRESSES = "192.0.2.1", "192.0.2.2"
@@ -91,7 +91,7 @@ def _relay(ends: list[int], rng: random.Random, packets: Counter, closing: threa
 
 
 def _start_node(namespace: str, side: str, executable: str, *arguments: str) -> None:
-    command = [sys.executable, "-m", f"pc3_ros.{executable}", *arguments]
+    command = [sys.executable, "-m", f"pc3_ros.nodes.{executable}", *arguments]
     os.environ["ROS_STATIC_PEERS"] = ADDRESSES[side == "0"]
     if side == "1":
         # Its own shared memory and identity, or Fast DDS would go round the link.

@@ -1,4 +1,4 @@
-from pc3.threads import use_one_thread
+from pc3.support.threads import use_one_thread
 
 use_one_thread()
 
@@ -14,10 +14,10 @@ from hypothesis import settings
 from pc3 import Controller
 from pc3.bags.storage import Storage
 from pc3.bags.writer import BagWriter, Entry
-from pc3.bundle import Bundle
-from pc3.files import shipped
-from pc3.plants.mujoco_plant import MujocoPlant
-from pc3.plants.rig import load_rig
+from pc3.bundle.bundle import Bundle
+from pc3.sim.mujoco_plant import MujocoPlant
+from pc3.sim.rig_file import load_rig
+from pc3.support.files import shipped
 
 DATA = Path(__file__).parent / "data"
 

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pc3 import Controller, InputError
-from pc3.bundle import Bundle
-from pc3.files import shipped
+from pc3.bundle.bundle import Bundle
+from pc3.support.files import shipped
 from pc3.vision.decode import to_png
 
 FILES = ["manifest.json", "encoder.onnx", "dynamics.onnx", "value.onnx", "goal.png", "samples.json"]

@@ -56,10 +56,13 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
     ("program", "unwanted"),
     [
         ("import pc3_cli.main", {"numpy", "numba", "torch"}),
-        ("import pc3_ros.graph", {"numpy", "pydantic", "rclpy"}),
-        ("import pc3_ros.controller_node", {"torch", "mujoco"}),
-        ("import pc3_ros.command_node, pc3_ros.watchdog_node, pc3_ros.recorder_node", {"numba"}),
-        ("import pc3_ros.sim_node", {"torch", "numba"}),
+        ("import pc3_ros.launch.graph", {"numpy", "pydantic", "rclpy"}),
+        ("import pc3_ros.nodes.controller_node", {"torch", "mujoco"}),
+        (
+            "from pc3_ros.nodes import command_node, watchdog_node, recorder_node",
+            {"numba"},
+        ),
+        ("import pc3_ros.nodes.sim_node", {"torch", "numba"}),
     ],
 )
 def test_imports_stay_light(program, unwanted):

@@ -12,8 +12,8 @@ import numpy as np
 
 from benchmarks import oracle
 from benchmarks.problems import Model, Problem, Solver
-from pc3.arrays import Floats
 from pc3.plan.mlp import Mlp
+from pc3.support.arrays import Floats
 
 FLAGS = ["-O3", "-march=native", "-ffast-math", "-fPIC", "-shared"]
 _BUILD = tempfile.TemporaryDirectory()

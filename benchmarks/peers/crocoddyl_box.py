@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.oracle import converted
 from benchmarks.problems import Model, Problem, Solver
-from pc3.arrays import Floats
 from pc3.plan.mlp import Mlp
+from pc3.support.arrays import Floats
 
 
 class Network:

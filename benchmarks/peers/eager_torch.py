@@ -3,9 +3,9 @@
 import torch
 
 from benchmarks import oracle
-from pc3.arrays import Floats
 from pc3.plan.dynamics import Batch, Passes
 from pc3.plan.mlp import Mlp
+from pc3.support.arrays import Floats
 
 
 class TorchDynamics:

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks import oracle
 from benchmarks.problems import Model, Problem, Solver
-from pc3.arrays import Floats
 from pc3.plan.dynamics import STEP_SIZES
+from pc3.support.arrays import Floats
 
 
 def jax_ilqr(model: Model, unroll: int = 1) -> Solver:

@@ -7,8 +7,8 @@ from pytorch_mppi import MPPI
 
 from benchmarks import oracle
 from benchmarks.problems import Model
-from pc3.arrays import Floats
-from pc3.manifest import Search
+from pc3.bundle.manifest import Search
+from pc3.support.arrays import Floats
 
 
 def torch_mppi(model: Model, search: Search, traced: bool) -> Callable[[Floats], object]:

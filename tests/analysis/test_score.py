@@ -3,7 +3,7 @@ import pytest
 from pc3.analysis.score import score
 from pc3.analysis.timing import LoopTiming
 from pc3.control.signals import Command
-from pc3.plants.plant import Truth
+from pc3.sim.plant import Truth
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import yaml
 
 from pc3.analysis.tuning.arenas import Result
 from pc3.analysis.tuning.tuner import FRESH, tune
-from pc3.manifest import Search
+from pc3.bundle.manifest import Search
 from pc3_cli.main import main
 
 TABLE = {  # ms, cost, and whether it holds the goal

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from pc3.collect.collector import Collector
-from pc3.control import causes
+from pc3.control.safety import reasons
 from pc3.control.signals import SECOND, Command
-from pc3.errors import InputError, Pc3Error
-from pc3.plants.rig import load_rig
+from pc3.sim.rig_file import load_rig
+from pc3.support.errors import InputError, Pc3Error
 
 
 def run(rig, seconds, region=None, spoil=lambda frame, time: frame, place=None):
@@ -91,7 +91,7 @@ def test_a_wrong_set_up_is_named_before_any_hard_push(rig_file, changes, region,
 
 
 @pytest.mark.parametrize("start", [5, 12])  # while pulsing, and while shaking
-@pytest.mark.parametrize(("fault", "words"), [("frozen", causes.FROZEN), ("covered", "hidden")])
+@pytest.mark.parametrize(("fault", "words"), [("frozen", reasons.FROZEN), ("covered", "hidden")])
 def test_it_stops_within_five_frames_of_going_blind(rig_file, fault, words, start):
     spoilt = []
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pc3.collect.excitation import pulse, pushes
-from pc3.collect.response import Commands, fit_response
+from pc3.collect.identification import Commands, fit_response
 
 
 def random_commands(rng, count=1):

@@ -8,13 +8,13 @@ import pytest
 from benchmarks.family_rigs import changed, prediction_error, trial
 from pc3 import Controller, InputError
 from pc3.analysis.evaluate import episode
-from pc3.bundle import Bundle
-from pc3.control import causes
-from pc3.control.nudges import PROBE
-from pc3.devices import candidates
+from pc3.bundle.bundle import Bundle
+from pc3.control.adaptation.nudges import PROBE
+from pc3.control.safety import reasons
 from pc3.plan.backends import open_predictor
 from pc3.plan.onnx_dynamics import OnnxDynamics
-from pc3.plants.rig import load_rig
+from pc3.runtime.devices import candidates
+from pc3.sim.rig_file import load_rig
 from pc3_cli.main import main
 
 DAMPING = [0.2, 0.2]
@@ -131,4 +131,4 @@ def test_a_probe_too_near_an_end_stop_ends(rig_file):
                 controller.probe()
             if not controller.probing:
                 break
-    assert (controller.fault, controller.action) == (causes.NO_ROOM, 0)
+    assert (controller.fault, controller.action) == (reasons.NO_ROOM, 0)

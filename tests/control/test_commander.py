@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pc3.control import causes as rules
+from pc3.control.adaptation.nudges import PROBE, PULSE, Nudging
 from pc3.control.commander import Commander
-from pc3.control.nudges import PROBE, PULSE, Nudging
+from pc3.control.safety import reasons as rules
+from pc3.control.safety.limits import Hardware
 from pc3.control.signals import Latent, Plan
-from pc3.hardware.hardware_file import Hardware
 
 T = 20_000_000
 

@@ -9,13 +9,13 @@ import pytest
 from benchmarks.closed_loop import KNOCK, PUSH, disturbed
 from pc3 import Controller, InputError
 from pc3.analysis.evaluate import episode, evaluate
-from pc3.bundle import Bundle
-from pc3.control import causes
-from pc3.control.objective import value_graph
-from pc3.manifest import Search
+from pc3.bundle.bundle import Bundle
+from pc3.bundle.manifest import Search
+from pc3.control.safety import reasons
 from pc3.plan.mlp import Mlp
-from pc3.plants.mujoco_plant import MujocoPlant
-from pc3.plants.rig import load_rig
+from pc3.plan.objective import value_graph
+from pc3.sim.mujoco_plant import MujocoPlant
+from pc3.sim.rig_file import load_rig
 
 RIGS = ["pendulum", "cartpole"]
 
@@ -150,7 +150,7 @@ def test_a_model_learned_from_recordings_swings_up(rig):
 
 
 @pytest.mark.parametrize(
-    ("place", "fault"), [(0.13, ""), (0.3, causes.OUTSIDE), (-0.3, causes.OUTSIDE)]
+    ("place", "fault"), [(0.13, ""), (0.3, reasons.OUTSIDE), (-0.3, reasons.OUTSIDE)]
 )
 def test_it_does_not_drive_outside_its_region(place, fault):
     bundle, rig = Bundle.load("hobby"), load_rig("hobby")

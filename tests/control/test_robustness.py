@@ -10,10 +10,10 @@ import pytest
 from benchmarks.conditions import conditions, disturbed_rig
 from pc3 import Controller
 from pc3.analysis.evaluate import episode, evaluate
-from pc3.bundle import Bundle
-from pc3.control import causes
-from pc3.plants.mujoco_plant import MujocoPlant
-from pc3.plants.rig import load_rig
+from pc3.bundle.bundle import Bundle
+from pc3.control.safety import reasons
+from pc3.sim.mujoco_plant import MujocoPlant
+from pc3.sim.rig_file import load_rig
 
 RIGS = ["pendulum", "cartpole"]
 
@@ -49,7 +49,7 @@ def test_a_reversed_motor_stops_it_within_a_second_and_for_good(rig, delay):
     with closing(MujocoPlant(disturbed_rig(rig, reversed=True, delay=delay))) as plant:
         for seed in range(3):
             forces = [plant.data.ctrl[0] for _ in episode(plant, controller, seed, 1.5)]
-            assert controller.commander.stopped == causes.REVERSED
+            assert controller.commander.stopped == reasons.REVERSED
             assert not any(forces[50:])
 
 
@@ -61,7 +61,7 @@ def test_a_frozen_picture_stops_it_within_ten_periods(rig_file, controller_for, 
         frame = plant.render()
     actions = [controller.step(frame, 0.02 * (step + i)) for i in range(30)]
     assert np.all(actions[:4]) and not np.any(actions[10:])
-    assert controller.fault == causes.FROZEN
+    assert controller.fault == reasons.FROZEN
 
 
 @pytest.mark.parametrize("noise", [0, 3])

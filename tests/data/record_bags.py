@@ -7,9 +7,9 @@ from pathlib import Path
 import yaml
 from rosbags.rosbag2.storage_mcap import zstd
 
-from pc3.files import shipped
-from pc3_ros.graph import Simulation
-from pc3_ros.runner import run_episode
+from pc3.support.files import shipped
+from pc3_ros.launch.graph import Simulation
+from pc3_ros.launch.runner import run_episode
 
 for name in "pendulum", "cartpole":
     with tempfile.TemporaryDirectory() as scratch:

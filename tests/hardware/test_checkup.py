@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.conditions import disturbed_rig
-from pc3.control import causes
-from pc3.control.nudges import PULSE
-from pc3.errors import Pc3Error
+from pc3.control.adaptation.nudges import PULSE
+from pc3.control.safety import reasons
 from pc3.hardware import checkup, pulse
-from pc3.plants.mujoco_plant import MujocoPlant
+from pc3.sim.mujoco_plant import MujocoPlant
+from pc3.support.errors import Pc3Error
 
 T = 20_000_000
 STEADY = 10**18 + T * np.arange(100)
@@ -56,7 +56,7 @@ def pulsed(controller, delay, **disturbances):
                 assert controller.commander.nudge(PULSE, 14 * T) == ""
             pictures.append(pulse.plain(frame := plant.render()))
             plant.advance(controller.step(frame, step * 0.02), 0.02)
-            began += [step * T] * (controller.fault == causes.PULSE)
+            began += [step * T] * (controller.fault == reasons.PULSE)
     assert len(began) == 12
     return pulse.measure_delay(T * np.arange(45), pictures, began[0])
 

@@ -1,8 +1,8 @@
 import pytest
 
 from pc3 import InputError
-from pc3.files import shipped
-from pc3.hardware.hardware_file import Hardware, load_hardware
+from pc3.control.safety.limits import Hardware, load_hardware
+from pc3.support.files import shipped
 
 TEXT = (shipped("config") / "hardware.yaml").read_text()
 

@@ -10,8 +10,8 @@ import pytest
 from pc3 import InputError
 from pc3.control.planner import Planner
 from pc3.control.signals import Latent
-from pc3.devices import why_missing
-from pc3.fastest import fastest
+from pc3.runtime.devices import why_missing
+from pc3.runtime.fastest import fastest
 
 
 def test_the_back_ends_make_the_same_plans(bundle):

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import oracle
-from pc3.devices import candidates
 from pc3.plan.compiled_dynamics import CompiledDynamics
 from pc3.plan.dynamics import make_batch
 from pc3.plan.mlp import Mlp
 from pc3.plan.onnx_dynamics import OnnxDynamics
+from pc3.runtime.devices import candidates
 
 
 @pytest.mark.parametrize("backend", ["compiled", *candidates("auto")])

@@ -9,10 +9,10 @@ from benchmarks import oracle
 from benchmarks.problems import dynamics_on, synthetic
 from pc3.analysis.bottleneck.systems import linear_cart_pole
 from pc3.analysis.evaluate import evaluate
-from pc3.bundle import Bundle
-from pc3.devices import candidates
+from pc3.bundle.bundle import Bundle
 from pc3.plan.mlp import Mlp
 from pc3.plan.mppi import Mppi
+from pc3.runtime.devices import candidates
 
 MODEL, (PROBLEM,) = synthetic(1, actuators=2, horizon=8)
 
@@ -69,7 +69,7 @@ def test_a_model_that_diverges_leaves_the_plan_and_says_so():
 
 @pytest.mark.parametrize("rig", ["pendulum", "cartpole"])
 def test_swings_up_and_holds(rig, rig_file):
-    from pc3.plants.rig import load_rig  # the rest run on a machine with no MuJoCo
+    from pc3.sim.rig_file import load_rig  # the rest run on a machine with no MuJoCo
 
     bundle = Bundle.load(rig).adjusted(None, {"planner": "mppi"})
     assert evaluate(load_rig(rig_file(rig, success={"until": 7})), bundle, [3])[0].success

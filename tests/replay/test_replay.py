@@ -8,10 +8,10 @@ import pytest
 from onnx import numpy_helper
 
 from pc3.bags.types import IMAGES, serialise, typestore, writer
-from pc3.control.guard import Guard
-from pc3.control.objective import GoalReader
+from pc3.control.safety.guard import Guard
 from pc3.messages import read_command
 from pc3.plan import dynamics
+from pc3.plan.objective import GoalReader
 from pc3.testing import assert_replays
 from pc3_cli.main import main
 

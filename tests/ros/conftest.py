@@ -5,7 +5,7 @@ import mujoco
 import pytest
 
 from benchmarks.probe import open_probe
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 
 
 @pytest.fixture

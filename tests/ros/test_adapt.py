@@ -9,8 +9,8 @@ from std_srvs.srv import Trigger
 
 from benchmarks.live_rig import LiveRig
 from pc3 import names
-from pc3.bundle import load_manifest
-from pc3.control import causes
+from pc3.bundle.bundle import load_manifest
+from pc3.control.safety import reasons
 from pc3.testing import assert_replays
 from pc3_cli.main import main
 
@@ -18,7 +18,7 @@ from pc3_cli.main import main
 def test_the_command_probes_a_running_rig_and_leaves_it_disarmed(probe, slowed):
     rig = LiveRig(probe, *slowed("pendulum", "pendulum-family", physics={"gain": {"motor": 2}}))
     codes = probe.listen(Float64MultiArray, names.TASK_CODE, lambda message: list(message.data))
-    probe.until(lambda: rig.commands and rig.commands[-1].reason == causes.DISARMED)
+    probe.until(lambda: rig.commands and rig.commands[-1].reason == reasons.DISARMED)
     command = ["-m", "pc3_cli", "adapt", "--namespace", "/sim", "--yes", "--json"]
     command += ["--out", str(probe.folder / "adapted")]
     process = subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE)
@@ -28,7 +28,7 @@ def test_the_command_probes_a_running_rig_and_leaves_it_disarmed(probe, slowed):
     assert found in codes and len(codes) > 10
     assert load_manifest(probe.folder / "adapted").task_code == found
     assert 0.2 < max(abs(value) for _, value in rig.outputs) < 0.7 * 0.33 + 1e-6
-    assert (rig.commands[-1].reason, rig.outputs[-1][1]) == (causes.DISARMED, 0)
+    assert (rig.commands[-1].reason, rig.outputs[-1][1]) == (reasons.DISARMED, 0)
     rig.arm()
     assert probe.call(Trigger, names.ADAPT).message == "it is armed"
 

@@ -12,11 +12,11 @@ from benchmarks.hobbyist import start_bare
 from pc3 import names
 from pc3.bags.recording import Recording
 from pc3.bags.timeline import read_timeline
-from pc3.control import causes
+from pc3.control.safety import reasons
 from pc3.vision.picture_file import read_picture
-from pc3_ros.diagnostics import collect_health
-from pc3_ros.sim_node import HOLD
-from pc3_ros.topics import EVERY
+from pc3_ros.common.diagnostics import collect_health
+from pc3_ros.common.topics import EVERY
+from pc3_ros.nodes.sim_node import HOLD
 
 
 def test_it_takes_the_goal_records_and_obeys_the_emergency_stop(probe, rig_file):
@@ -66,5 +66,5 @@ def test_it_takes_the_goal_records_and_obeys_the_emergency_stop(probe, rig_file)
         *("--out", "cut", "--no-end-stops", "--yes"),
         meanwhile=lambda: any(outputs) and estop.publish(Bool(data=True)),
     )
-    assert status == 1 and f"{causes.EMERGENCY}; what was recorded is in cut" in said
+    assert status == 1 and f"{reasons.EMERGENCY}; what was recorded is in cut" in said
     assert outputs[-1] == 0 and max(map(abs, outputs)) < 1

@@ -7,10 +7,10 @@ from sensor_msgs.msg import Image
 
 from benchmarks.live_rig import RELAYED, LiveRig
 from pc3 import names
-from pc3.control import causes
+from pc3.control.safety import reasons
 from pc3_cli.main import main
-from pc3_ros.graph import Robot, Simulation
-from pc3_ros.topics import NEWEST
+from pc3_ros.common.topics import NEWEST
+from pc3_ros.launch.graph import Robot, Simulation
 
 
 def doctor(probe, *options):
@@ -27,7 +27,7 @@ def test_checks_a_rig_and_measures_its_delay(probe, rig_file):
     rig = LiveRig(
         probe, rig_file("cartpole", start=still, disturbances={"delay": 0.06}), "cartpole"
     )
-    probe.until(lambda: rig.commands and rig.commands[-1].reason == causes.DISARMED)
+    probe.until(lambda: rig.commands and rig.commands[-1].reason == reasons.DISARMED)
     found = doctor(probe, "--model", "cartpole", "--image", RELAYED, "--pulse", "--yes")
     assert all(found[check]["ok"] for check in ("camera", "QoS", "stamps", "view", "device"))
     assert found.keys() >= {"rate", "solve time"}
@@ -47,7 +47,7 @@ def test_finds_a_compressed_camera_under_another_name_and_its_faults(probe, rig_
     found = doctor(probe, "--model", "cartpole")
     assert found["camera"]["detail"].endswith("320x240 compressed")
     assert "50 are needed" in found["rate"]["advice"]
-    assert (found["view"]["ok"], found["view"]["detail"]) == (False, causes.WRONG_VIEW)
+    assert (found["view"]["ok"], found["view"]["detail"]) == (False, reasons.WRONG_VIEW)
 
 
 def test_no_pulse_without_consent(capsys):

@@ -7,7 +7,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from pc3 import InputError
 from pc3.control.signals import Command, Latent, Plan
 from pc3.messages import read_image
-from pc3_ros.topics import APPLIED, LATENT, PLAN, writer
+from pc3_ros.common.topics import APPLIED, LATENT, PLAN, writer
 
 
 def wire(message):

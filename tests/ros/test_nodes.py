@@ -13,11 +13,11 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 
-from pc3.control.causes import DISARMED, NO_FRAMES, NO_PLAN, NOT_FINITE, STOPPED
+from pc3.control.safety.reasons import DISARMED, NO_FRAMES, NO_PLAN, NOT_FINITE, STOPPED
 from pc3.control.signals import Latent, Plan
 from pc3.names import ARM, COMMANDS, IMAGE
-from pc3_ros.graph import Simulation
-from pc3_ros.topics import APPLIED, EVERY, LATENT, PLAN, Bus, writer
+from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, Bus, writer
+from pc3_ros.launch.graph import Simulation
 
 T = 20_000_000
 

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from pc3 import InputError
-from pc3_ros.diagnostics import collect_health
-from pc3_ros.graph import Robot, Simulation
-from pc3_ros.parameter_file import check_parameter_file
+from pc3_ros.common.diagnostics import collect_health
+from pc3_ros.launch.graph import Robot, Simulation
+from pc3_ros.launch.parameter_file import check_parameter_file
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def start(probe, values):
     path = probe.folder / "é p.yaml"
     text = f"/**/planner_node:\n  ros__parameters: {{model: pendulum, {values}}}\n"
     path.write_text(text, "utf-8-sig", newline="\r\n")
-    command = ["-m", "pc3_ros.planner_node", "--ros-args", "--params-file", str(path)]
+    command = ["-m", "pc3_ros.nodes.planner_node", "--ros-args", "--params-file", str(path)]
     return subprocess.Popen([sys.executable, *command], stderr=subprocess.PIPE, text=True)
 
 

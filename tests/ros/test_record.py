@@ -13,9 +13,9 @@ from pc3.messages import read_image
 from pc3.testing import assert_replays
 from pc3.vision.overlay import PARTS
 from pc3_cli.main import main
-from pc3_ros.graph import Record, Replay, Simulation
-from pc3_ros.runner import run_episode
-from pc3_ros.topics import APPLIED, NEWEST
+from pc3_ros.common.topics import APPLIED, NEWEST
+from pc3_ros.launch.graph import Record, Replay, Simulation
+from pc3_ros.launch.runner import run_episode
 
 
 def signals(bag, kind):

@@ -18,10 +18,10 @@ from benchmarks import firmware_rig
 from benchmarks.live_rig import FATAL, PASSING, LiveRig
 from pc3 import names
 from pc3.bags.recording import Recording
-from pc3.control import causes
+from pc3.control.safety import reasons
 from pc3.testing import assert_replays
-from pc3_ros.graph import Robot
-from pc3_ros.topics import EVERY, LATENT, PLAN, writer
+from pc3_ros.common.topics import EVERY, LATENT, PLAN, writer
+from pc3_ros.launch.graph import Robot
 
 
 def test_each_fault_stops_it_names_its_cause_and_saves_a_bag(probe, slowed):
@@ -46,7 +46,7 @@ def test_each_fault_stops_it_names_its_cause_and_saves_a_bag(probe, slowed):
         bags[metadata["custom_data"]["cause"]] = bag
     assert bags.keys() >= {fault.cause for fault in faults}
     assert 10 <= metadata["duration"]["nanoseconds"] / 1e9 <= 10.6  # its order is only rough
-    for cause in causes.WRONG_VIEW, faults[-1].cause:  # the last begins in mid-run
+    for cause in reasons.WRONG_VIEW, faults[-1].cause:  # the last begins in mid-run
         result = assert_replays(bags[cause])
         assert result.checked["encoder"] > 20 + 4 * result.unchecked.get("encoder", 0)
 
@@ -77,7 +77,7 @@ def test_it_arms_only_when_nothing_forbids_it(probe, slowed):
     rig.arm()
     rig.estop.publish(Bool(data=True))
     probe.wait(0.5)
-    refuses(causes.EMERGENCY)
+    refuses(reasons.EMERGENCY)
     rig.estop.publish(Bool(data=False))
 
     rig.arm()
@@ -173,7 +173,7 @@ def test_the_firmware_swings_the_cart_pole_up_and_reconnects_disarmed(probe, slo
 
     for pin, cause in (
         (firmware_rig.LIMIT, "a limit switch"),
-        (firmware_rig.ESTOP, causes.EMERGENCY),
+        (firmware_rig.ESTOP, reasons.EMERGENCY),
     ):
         rig.arm()
         board.press(pin)
@@ -184,7 +184,7 @@ def test_the_firmware_swings_the_cart_pole_up_and_reconnects_disarmed(probe, slo
     stops("cannot use the serial port")
     rig.commands.clear()
     board.plug_in()
-    probe.until(lambda: rig.commands and rig.commands[-1].reason.startswith(causes.STOPPED))
+    probe.until(lambda: rig.commands and rig.commands[-1].reason.startswith(reasons.STOPPED))
     assert all(command.reason for command in rig.commands)
     assert board.duty == 0
     rig.arm()

@@ -9,14 +9,14 @@ from PIL import Image
 from rosgraph_msgs.msg import Clock
 
 from pc3 import Controller, InputError
-from pc3.files import shipped
 from pc3.messages import read_time
 from pc3.names import COMMANDS
+from pc3.support.files import shipped
 from pc3_cli.main import main
-from pc3_ros.graph import Record, Replay, Robot, Simulation
-from pc3_ros.pacing import LOCKSTEP_START
-from pc3_ros.runner import private_domain, run_episode
-from pc3_ros.topics import APPLIED
+from pc3_ros.common.topics import APPLIED
+from pc3_ros.launch.graph import Record, Replay, Robot, Simulation
+from pc3_ros.launch.runner import private_domain, run_episode
+from pc3_ros.nodes.pacing import LOCKSTEP_START
 
 
 @pytest.mark.parametrize(

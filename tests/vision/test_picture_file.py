@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from pc3 import InputError
-from pc3.control.objective import SAME_GOAL, GoalReader
+from pc3.plan.objective import SAME_GOAL, GoalReader
 from pc3.vision.picture_file import read_picture
 
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pc3.manifest import View
+from pc3.bundle.manifest import View
 from pc3.vision.preprocess import preprocess
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 
 if TYPE_CHECKING:
     from pc3.control.controller import Controller

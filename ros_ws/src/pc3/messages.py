@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from pc3.arrays import Floats, Image
 from pc3.control.settings import Settings
 from pc3.control.signals import SECOND, Command, Latent, Plan
-from pc3.errors import InputError
+from pc3.support.arrays import Floats, Image
+from pc3.support.errors import InputError
 from pc3.vision.decode import decode, decompress
 
 Message = Any

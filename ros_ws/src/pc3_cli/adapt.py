@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pc3 import names
-from pc3.errors import InputError, Pc3Error
+from pc3.support.errors import InputError, Pc3Error
 from pc3_cli.consent import ask_consent
 from pc3_cli.options import Json, Namespace, Seed, Yes, assumed_delay
 
 if TYPE_CHECKING:
-    from pc3.bundle import Bundle
+    from pc3.bundle.bundle import Bundle
     from pc3.control.signals import Latent
 
 
@@ -36,9 +36,9 @@ def adapt(
         out: Also save a copy of the model that starts from the task code found.
         overwrite: Replace a bundle that is already there.
     """
-    from pc3.bundle import check_destination
-    from pc3.control.causes import STRANGER
-    from pc3.progress import waiting
+    from pc3.bundle.bundle import check_destination
+    from pc3.control.safety.reasons import STRANGER
+    from pc3.support.progress import waiting
 
     if out:
         check_destination(out, overwrite)
@@ -70,10 +70,10 @@ def adapt(
 def _simulated(name: str, model: str | None, seed: int) -> tuple["Bundle", "Latent"]:
     from pc3 import Controller
     from pc3.analysis.evaluate import episode
-    from pc3.bundle import Bundle
-    from pc3.control.nudges import PROBE
-    from pc3.plants.rig import load_rig
-    from pc3.plants.task import check_model_fits
+    from pc3.bundle.bundle import Bundle
+    from pc3.control.adaptation.nudges import PROBE
+    from pc3.sim.rig_file import load_rig
+    from pc3.sim.task import check_model_fits
 
     rig = load_rig(name)
     bundle = Bundle.load(model or f"{rig.name}-family")
@@ -93,16 +93,16 @@ def _simulated(name: str, model: str | None, seed: int) -> tuple["Bundle", "Late
 
 
 def _live(namespace: str, yes: bool) -> tuple["Bundle", "Latent", "Latent"]:
-    from pc3.bundle import Bundle
-    from pc3.control.nudges import PROBE
+    from pc3.bundle.bundle import Bundle
+    from pc3.control.adaptation.nudges import PROBE
 
     if not yes:
         size = f"{max(PROBE.levels):.0%} of its limit for {PROBE.seconds:.1f} s"
         ask_consent(f"The probe drives the motor to and fro at up to {size}", "the probe")
 
-    from pc3.progress import waiting
-    from pc3_ros.probing import probe, running_model
-    from pc3_ros.visit import visit
+    from pc3.support.progress import waiting
+    from pc3_ros.clients.probing import probe, running_model
+    from pc3_ros.clients.visit import visit
 
     with waiting("probing"), visit("adapt", namespace, names.IMAGE) as visitor:
         running = running_model(visitor)

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from pc3 import names
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 from pc3_cli import rig_access
 from pc3_cli.options import Image, Namespace, NoEndStops, Region, Seconds, Seed, Yes
 
@@ -41,9 +41,9 @@ def collect(
     from secrets import randbits
 
     from pc3.bags.writer import check_destination
-    from pc3.bundle import Bundle
-    from pc3.manifest import scaled
-    from pc3.recipe import Recipe
+    from pc3.bundle.bundle import Bundle
+    from pc3.bundle.manifest import scaled
+    from pc3.training.config import Recipe
 
     if not (out or goal):
         raise InputError("give --goal FILE.png to take the goal picture, or --out BAG to record")
@@ -64,8 +64,8 @@ def collect(
             rig_access.take_goal(bench, goal, 0 if task else countdown)
             print(f"wrote {goal}")
         if out:
-            from pc3.collect.bench import record
             from pc3.collect.collector import Collector
+            from pc3.collect.rig import record
 
             if bundle and kept:
                 box = scaled(kept.box, bench.photograph().shape[1] / bundle.manifest.view.width)

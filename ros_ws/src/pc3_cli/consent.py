@@ -2,7 +2,7 @@
 
 import sys
 
-from pc3.errors import InputError, Pc3Error
+from pc3.support.errors import InputError, Pc3Error
 
 
 def ask_consent(what: str, cause: str) -> None:

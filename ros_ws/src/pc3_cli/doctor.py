@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 from pc3 import names
-from pc3.errors import Pc3Error
+from pc3.support.errors import Pc3Error
 from pc3_cli.consent import ask_consent
 from pc3_cli.options import BackendOption, DeviceOption, Json
 
 if TYPE_CHECKING:
     from pc3.control.controller import Controller
     from pc3.hardware.checkup import Finding
-    from pc3_ros.doctor import Doctor
+    from pc3_ros.clients.doctor import Doctor
 
 CLOSE_ENOUGH = 0.01  # seconds between the measured delay and the hardware file's
 
@@ -45,7 +45,7 @@ def doctor(
         yes: Consent to that without being asked.
     """
     from pc3 import Controller
-    from pc3.hardware.hardware_file import Hardware
+    from pc3.control.safety.limits import Hardware
 
     declared = Hardware.load(hardware).delay if hardware else None
     controller = Controller.load(model, device, backend, hardware=hardware) if model else None
@@ -53,8 +53,8 @@ def doctor(
     if pulse and not yes:
         ask_consent("The pulse drives the motor at 30% of its limit for 0.12 s each way", "--pulse")
 
-    from pc3_ros.doctor import Doctor
-    from pc3_ros.visit import visit
+    from pc3_ros.clients.doctor import Doctor
+    from pc3_ros.clients.visit import visit
 
     findings = []
     with visit("doctor", namespace, image) as visitor:

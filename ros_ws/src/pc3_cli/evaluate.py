@@ -41,15 +41,15 @@ def evaluate(
         episodes: How many to run.
         seed: The first episode's; the rest count up from it.
     """
-    from pc3.plants.task import check_model_fits
-    from pc3.plants.tasks import load_task
+    from pc3.sim.task import check_model_fits
+    from pc3.sim.tasks import load_task
 
     rig = load_task(task)
 
     from pc3 import Controller
     from pc3.analysis.evaluate import evaluate as run_episodes
     from pc3.analysis.score import describe, summarise
-    from pc3.bundle import Bundle
+    from pc3.bundle.bundle import Bundle
 
     bundle = Bundle.load(rig.name if model is None else model)
     bundle = bundle.adjusted(None, {"planner": planner} if planner else None)

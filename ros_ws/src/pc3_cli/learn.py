@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from pc3 import names
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 from pc3_cli import rig_access
 from pc3_cli.options import Image, Namespace, NoEndStops, RecipeFile, Region, Seed, Yes
 from pc3_cli.train import read_recipe, summary
@@ -46,12 +46,12 @@ def learn(
     picture = read_picture(str(goal)) if goal else None
     chosen = read_recipe(recipe, settings.own_recipe if settings else None)
 
-    from pc3.bundle import load_manifest
-    from pc3.progress import waiting
+    from pc3.bundle.bundle import load_manifest
+    from pc3.support.progress import waiting
 
     with waiting("loading torch"):
-        from pc3.learn.lesson import Lesson
-        from pc3.learn.rounds import improve
+        from pc3.training.lesson import Lesson
+        from pc3.training.rounds import improve
 
     chosen = chosen.model_copy(update={"rounds": rounds or chosen.rounds})
     command = shlex.join(["pc3", "learn", *filter(None, [task]), "--seed", str(seed)])

@@ -7,8 +7,8 @@ from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
-from pc3.errors import Pc3Error, explain_missing_extra
-from pc3.threads import use_one_thread
+from pc3.support.errors import Pc3Error, explain_missing_extra
+from pc3.support.threads import use_one_thread
 from pc3_cli import (
     adapt,
     collect,

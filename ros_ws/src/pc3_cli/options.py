@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from pc3.choices import Backend, Device, Method
+from pc3.support.choices import Backend, Device, Method
 
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**31))]
 Model = Annotated[

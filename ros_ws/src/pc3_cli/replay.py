@@ -9,7 +9,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from pc3.errors import Pc3Error
+from pc3.support.errors import Pc3Error
 from pc3_cli.options import BackendOption, CommandTopic, DeviceOption, ImageTopic, Json
 
 
@@ -43,10 +43,10 @@ def replay(
     with ExitStack() as stack:
         recording = stack.enter_context(Recording(bag, image_topic, command_topic))
 
-        from pc3.progress import bar
         from pc3.replay.replay import replay as run_again
         from pc3.replay.table import command_table
         from pc3.replay.verdict import TOLERANCE
+        from pc3.support.progress import bar
 
         listener = stack.enter_context(command_table(csv)) if csv else None
         result = run_again(

@@ -23,7 +23,7 @@ def report(
         model: Show this model's latents and plans for the bag's frames, and not the recorded ones.
     """
     from pc3.analysis.report.page import check_page, write_page
-    from pc3.bundle import Bundle, is_bundle
+    from pc3.bundle.bundle import Bundle, is_bundle
 
     out = out or Path(f"{Path(source).expanduser().resolve().name}.html")
     check_page(out)
@@ -46,7 +46,7 @@ def write_report(
     from pc3.analysis.report.of_run import describe_run
     from pc3.analysis.report.page import write_page
     from pc3.bags.recording import Recording
-    from pc3.progress import bar
+    from pc3.support.progress import bar
 
     with (
         Recording(bag, image_topic, command_topic) as recording,

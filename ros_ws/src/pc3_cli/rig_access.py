@@ -7,19 +7,19 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 from pc3_cli.consent import ask_consent
 
 if TYPE_CHECKING:
-    from pc3.collect.bench import Bench
-    from pc3.manifest import Box
-    from pc3.plants.task import Task
+    from pc3.bundle.manifest import Box
+    from pc3.collect.rig import Bench
+    from pc3.sim.task import Task
 
 
 def simulated(task: str | None) -> "Task | None":
     if task is None:
         return None
-    from pc3.plants.tasks import load_task
+    from pc3.sim.tasks import load_task
 
     return load_task(task)
 
@@ -27,13 +27,13 @@ def simulated(task: str | None) -> "Task | None":
 @contextmanager
 def open_bench(task: "Task | None", namespace: str, image: str, seed: int) -> Iterator["Bench"]:
     if task:
-        from pc3.plants.bench import SimulatedBench
+        from pc3.sim.lockstep import SimulatedBench
 
         with closing(SimulatedBench(task, seed)) as bench:
             yield bench
     else:
-        from pc3_ros.bench import LiveBench
-        from pc3_ros.visit import visit
+        from pc3_ros.clients.rig import LiveBench
+        from pc3_ros.clients.visit import visit
 
         with visit("collector", namespace, image) as visitor:
             yield LiveBench(visitor)
@@ -54,7 +54,7 @@ def choose_region(given: "Box | None", no_end_stops: bool, task: "Task | None") 
 
 
 def take_goal(bench: "Bench", path: Path, countdown: float) -> None:
-    from pc3.files import atomic
+    from pc3.support.files import atomic
     from pc3.vision.decode import to_png
 
     if countdown:

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from pc3.errors import InputError, Pc3Error
+from pc3.support.errors import InputError, Pc3Error
 from pc3_cli.options import (
     BackendOption,
     Delay,
@@ -52,9 +52,9 @@ def run(
         report: Write a report of the run to this .html file.
         view: Watch in MuJoCo's viewer.
     """
-    from pc3.bundle import Bundle
-    from pc3.plants.rig import load_rig
-    from pc3.plants.task import check_model_fits
+    from pc3.bundle.bundle import Bundle
+    from pc3.sim.rig_file import load_rig
+    from pc3.sim.task import check_model_fits
 
     settings = load_rig(rig)
     model = settings.name if model is None else model
@@ -72,7 +72,7 @@ def run(
 
         check_page(report)
     if view:
-        from pc3.plants.viewer import check_display
+        from pc3.sim.viewer import check_display
 
         check_display()
     if record:
@@ -89,9 +89,9 @@ def run(
     import mujoco  # noqa: F401  (a missing extra is explained here, not in a node's log)
     import rclpy  # noqa: F401
 
-    from pc3.progress import waiting
-    from pc3_ros.graph import Simulation
-    from pc3_ros.runner import run_episode
+    from pc3.support.progress import waiting
+    from pc3_ros.launch.graph import Simulation
+    from pc3_ros.launch.runner import run_episode
 
     delay = assumed_delay(delay, manifest.delay, settings.disturbances.delay)
     with TemporaryDirectory() as scratch:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 from pc3_cli.options import CommandTopic, ImageTopic, Json
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def tradeoff(
         points: Values of beta on each curve.
     """
     from pc3.analysis.report.page import check_page, write_page
-    from pc3.progress import waiting
+    from pc3.support.progress import waiting
 
     check_page(out)
     is_file = bool(source and Path(source).suffix.lower() in (".yaml", ".yml", ".json"))
@@ -49,7 +49,7 @@ def tradeoff(
             found = studies.paper_studies(points)
     elif is_file:
         from pc3.analysis.bottleneck.systems import System
-        from pc3.yaml_file import read_yaml
+        from pc3.support.yaml_file import read_yaml
 
         path = Path(source).expanduser()
         system = System.parse(read_yaml(path), path).gaussian()
@@ -57,7 +57,7 @@ def tradeoff(
             found = [studies.linear_study(path.stem, system, points)]
     else:
         from pc3.analysis.bottleneck.logged import read_latents
-        from pc3.bundle import Bundle
+        from pc3.bundle.bundle import Bundle
 
         bundle = Bundle.load(source)
         if bag:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 from pc3_cli.options import CommandTopic, ImageTopic, Jobs, RecipeFile, Region, Seed, job_count
 
 if TYPE_CHECKING:
-    from pc3.manifest import Manifest
-    from pc3.plants.task import Resettable
-    from pc3.recipe import Recipe
+    from pc3.bundle.manifest import Manifest
+    from pc3.sim.task import Resettable
+    from pc3.training.config import Recipe
 
 Preset = Literal["default", "paper"]
 NOT_THE_PAPERS = "--preset paper is for the tasks paper/...; for another, set `encoder` in a recipe"
@@ -53,8 +53,8 @@ def train(
     if not sources:
         raise InputError("give bags to train on, or a simulated rig")
 
-    from pc3.bundle import Bundle
-    from pc3.progress import waiting
+    from pc3.bundle.bundle import Bundle
+    from pc3.support.progress import waiting
 
     last = Bundle.load(start) if start else None
     options = ["--seed", str(seed), *["--preset", preset] * (preset != "default")]
@@ -66,7 +66,7 @@ def train(
         out = out or Path("out", task.name + "-family" * family)
 
         with waiting("loading torch"):
-            from pc3.learn.train import train as train_task
+            from pc3.training.pipeline import train as train_task
 
         command = shlex.join(["pc3", "train", source, *options])
         bundle = train_task(task, out, seed, job_count(jobs), overwrite, command, last, family)
@@ -74,7 +74,7 @@ def train(
         print("score it with:", shlex.join(["pc3", "eval", source, "--model", str(out.absolute())]))
         return
 
-    from pc3.recipe import Recipe
+    from pc3.training.config import Recipe
     from pc3.vision.picture_file import read_picture
 
     if preset == "paper":
@@ -91,9 +91,9 @@ def train(
         bags, variants = _by_variant(bags)
 
     with waiting("loading torch"):
-        from pc3.learn.from_bags import train_on_bags
-    from pc3.learn.goal import ENOUGH
-    from pc3.learn.lesson import Lesson
+        from pc3.training.from_bags import train_on_bags
+    from pc3.training.goal import ENOUGH
+    from pc3.training.lesson import Lesson
 
     name = last.manifest.rig if last else out.resolve().name
     topics = image_topic, command_topic
@@ -111,8 +111,8 @@ def train(
 
 
 def read_recipe(path: Path | None, base: "Recipe | None") -> "Recipe":
-    from pc3.recipe import recipe_for_recordings
-    from pc3.yaml_file import read_yaml
+    from pc3.support.yaml_file import read_yaml
+    from pc3.training.config import recipe_for_recordings
 
     base = base or recipe_for_recordings()
     return base if path is None else base.edited(read_yaml(path), path)
@@ -152,7 +152,7 @@ def _by_variant(sources: list[Path]) -> tuple[list[Path], list[int]]:
 
 def _is_bag(source: str) -> bool:
     from pc3.bags.bag import PART
-    from pc3.files import shipped
+    from pc3.support.files import shipped
 
     path = Path(source).expanduser()
     if PART.fullmatch(path.name) or path.name == "metadata.yaml":
@@ -162,9 +162,9 @@ def _is_bag(source: str) -> bool:
 
 
 def _simulated(source: str, preset: Preset, recipe: Path | None) -> "Resettable":
-    from pc3.plants.paper.task import PaperTask
-    from pc3.plants.task import Resettable
-    from pc3.plants.tasks import load_task
+    from pc3.sim.paper.task import PaperTask
+    from pc3.sim.task import Resettable
+    from pc3.sim.tasks import load_task
 
     if not isinstance(task := load_task(source), Resettable):
         raise InputError(f"{source} cannot be put into random states: use `pc3 learn {source}`")

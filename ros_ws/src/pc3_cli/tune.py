@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
-from pc3.errors import InputError, Pc3Error
+from pc3.support.errors import InputError, Pc3Error
 from pc3_cli.options import BackendOption, DeviceOption, Json, assumed_delay
 
 if TYPE_CHECKING:
     from pc3.analysis.tuning.tuner import Tuning
-    from pc3.bundle import Bundle
-    from pc3.hardware.hardware_file import Hardware
-    from pc3.plants.task import Task
+    from pc3.bundle.bundle import Bundle
+    from pc3.control.safety.limits import Hardware
+    from pc3.sim.task import Task
 
 NO_SIMULATOR = (
     "no simulator: the costs are from the learned model, which flatters every setting, and the "
@@ -49,8 +49,8 @@ def tune(
         overwrite: Replace a parameter file that is already there.
     """
     from pc3.analysis.report.page import check_page, write_page
-    from pc3.bundle import Bundle
-    from pc3.hardware.hardware_file import load_hardware
+    from pc3.bundle.bundle import Bundle
+    from pc3.control.safety.limits import load_hardware
 
     if out.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"a parameter file must be a .yaml file, not {out}")
@@ -92,8 +92,8 @@ def _simulator(model: str, rig: str | None, bundle: "Bundle") -> "Task | None":
     """A user's own model may share its name with a shipped rig, and not its physics."""
     from importlib.util import find_spec
 
-    from pc3.bundle import locate
-    from pc3.files import shipped
+    from pc3.bundle.bundle import locate
+    from pc3.support.files import shipped
 
     own = bundle.manifest.rig
     if rig is None:
@@ -101,8 +101,8 @@ def _simulator(model: str, rig: str | None, bundle: "Bundle") -> "Task | None":
         if not (is_shipped and (shipped("sim") / f"{own}.yaml").exists() and find_spec("mujoco")):
             return None
 
-    from pc3.plants.rig import load_rig
-    from pc3.plants.task import check_model_fits
+    from pc3.sim.rig_file import load_rig
+    from pc3.sim.task import check_model_fits
 
     task = load_rig(rig or own)
     check_model_fits(task, bundle.manifest)
@@ -135,7 +135,7 @@ def _search(
 def _write(path: Path, comment: str, parameters: dict[str, int | str]) -> None:
     import yaml
 
-    from pc3.files import atomic
+    from pc3.support.files import atomic
 
     text = yaml.safe_dump({"/**/planner_node": {"ros__parameters": parameters}}, sort_keys=False)
     with atomic(path) as scratch:

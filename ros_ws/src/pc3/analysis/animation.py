@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image as Picture
 from PIL import ImageDraw
 
-from pc3.arrays import Floats, Image
-from pc3.files import atomic
-from pc3.manifest import Actuator
+from pc3.bundle.manifest import Actuator
+from pc3.support.arrays import Floats, Image
+from pc3.support.files import atomic
 
 RATE = 25  # frames a second
 SECONDS = 6  # from the start of the episode

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
 from pc3.analysis.score import Outcome, score
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.control.controller import Controller
-from pc3.plants.plant import Plant, Truth
-from pc3.plants.task import Task, check_model_fits
-from pc3.progress import track
+from pc3.sim.plant import Plant, Truth
+from pc3.sim.task import Task, check_model_fits
+from pc3.support.progress import track
 
 EPISODES_PER_JOB = 5
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.control.planner import Planner
 from pc3.control.signals import SECOND, Latent
 from pc3.control.state import assemble, clip
 from pc3.plan.backends import open_predictor
+from pc3.support.arrays import Floats
 
 DRAG, SETTLING = 0.85, 400  # what is left of the velocity after each step, and how many steps
 BLUR = 0.004  # the noise of a filtered code, and of its change over a step

@@ -6,10 +6,10 @@ from pathlib import Path
 from pc3.analysis.animation import Animation
 from pc3.analysis.score import describe, score, summarise
 from pc3.analysis.timing import LoopTiming
-from pc3.arrays import Floats, Image
 from pc3.control.signals import SECOND
-from pc3.plants.plant import Plant, Truth
-from pc3.plants.task import Episode
+from pc3.sim.plant import Plant, Truth
+from pc3.sim.task import Episode
+from pc3.support.arrays import Floats, Image
 
 
 class LiveEpisode:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pc3.plants.plant import Truth
+from pc3.sim.plant import Truth
 
 
 class Outcome(NamedTuple):

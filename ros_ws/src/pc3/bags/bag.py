@@ -13,7 +13,7 @@ from rosbags.serde import SerdeError
 
 from pc3.bags.storage import Storage
 from pc3.bags.types import typestore
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 
 PART = re.compile(r"(.*?)(?:_(\d+))?\.(?:mcap|db3|bag)(?:\.zstd|\.active)?")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pc3.bags.writer import BagWriter, Entry
 from pc3.control.signals import SECOND
-from pc3.errors import Pc3Error
+from pc3.support.errors import Pc3Error
 
 BEFORE, AFTER = 10, 0.25  # seconds on each side of a stop
 MAX_BYTES = 2 * 2**30  # ten seconds of 1080p at 30 frames a second

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pc3 import messages, names
-from pc3.arrays import Image
 from pc3.bags.bag import Bag
 from pc3.bags.types import IMAGES, NUMBERS
 from pc3.control.settings import Settings
 from pc3.control.signals import Command, Latent, Plan
-from pc3.errors import InputError
+from pc3.support.arrays import Image
+from pc3.support.errors import InputError
 
 
 class Frame(NamedTuple):

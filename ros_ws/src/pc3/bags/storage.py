@@ -13,7 +13,7 @@ from rosbags.rosbag2.storage_mcap import McapReader, zstd  # type: ignore[attr-d
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from pc3.bags import salvage
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 
 ZSTD = b"\x28\xb5\x2f\xfd"
 FORMATS: dict[bytes, tuple[Any, Any]] = {

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pc3.arrays import Floats
 from pc3.bags.recording import Frame, Recording
 from pc3.control.signals import SECOND, Command
-from pc3.errors import InputError
+from pc3.support.arrays import Floats
+from pc3.support.errors import InputError
 
 MAX_FRAMES = 2_000_000  # in all: 11 hours at 50 a second
 

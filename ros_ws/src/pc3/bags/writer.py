@@ -8,7 +8,7 @@ from typing import Any, Final, NamedTuple
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from pc3.bags.types import typestore
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 
 VERSION: Final = 8  # of rosbag2's metadata, which Iron and later read
 

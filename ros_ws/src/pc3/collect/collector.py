@@ -6,18 +6,18 @@ from collections.abc import Generator, Iterator
 import cv2
 import numpy as np
 
-from pc3.arrays import Floats, Image
+from pc3.bundle.manifest import Box, Loop
 from pc3.collect.excitation import pulse, pushes, shaking
-from pc3.collect.explorer import Explorer
-from pc3.collect.fence import Fence
+from pc3.collect.exploration import Explorer
 from pc3.collect.follower import SIDE, Follower, changes
-from pc3.control import causes
+from pc3.collect.geofence import Geofence
+from pc3.control.safety import reasons
+from pc3.control.safety.detectors import Freeze
 from pc3.control.signals import SECOND, Command
 from pc3.control.state import limits, reach
-from pc3.control.symptoms import Freeze
-from pc3.errors import Pc3Error
-from pc3.manifest import Box, Loop
-from pc3.progress import track
+from pc3.support.arrays import Floats, Image
+from pc3.support.errors import Pc3Error
+from pc3.support.progress import track
 
 SMALLEST, GROWTH = 0.04, 1.4  # the first pulse, as a share of the limit, and each one over the last
 LONGEST = 10  # times the travel of a pulse at the limit
@@ -44,7 +44,7 @@ class Collector:
         self._rest = np.zeros(len(self._reach))
         self._rng = np.random.default_rng(seed)
         self._follower: Follower | None = None
-        self._fence: Fence | None = None
+        self._fence: Geofence | None = None
         self._explorer: Explorer | None = None
         self._freeze: Freeze | None = None
         self._origin: int | None = None
@@ -81,7 +81,7 @@ class Collector:
         missed = self._follow() if self._fence else 0
         self._freeze = self._freeze or Freeze(frame[::4, ::4].shape, NOTICEABLE * frame.shape[1])
         if self._freeze(frame[::4, ::4], missed):
-            raise Pc3Error(causes.FROZEN)
+            raise Pc3Error(reasons.FROZEN)
         if self._explorer:
             self._explorer.see(frame, stamp)
         action = next(self._script, None)
@@ -143,7 +143,7 @@ class Collector:
             if follower.went_outward:
                 self._sign = -1
             if known:
-                self._fence = Fence(region, follower.size, self.loop.period, self._limits)
+                self._fence = Geofence(region, follower.size, self.loop.period, self._limits)
                 return
             self._strength *= GROWTH
         raise Pc3Error("pulses up to the limit moved too little in the region; is the drive on?")
@@ -176,7 +176,7 @@ class Collector:
             return 0
         fence.see(time, position)
         if fence.outside:
-            raise Pc3Error(causes.OUTSIDE)
+            raise Pc3Error(reasons.OUTSIDE)
         return 0 if expected is None else math.dist(position, expected)
 
 

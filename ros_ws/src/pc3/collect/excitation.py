@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from pc3.arrays import Floats
+from pc3.support.arrays import Floats
 
 PULSE = 0.14  # seconds
 LONGEST = 0.6  # seconds for which a push is held

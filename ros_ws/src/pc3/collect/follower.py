@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pc3.arrays import Floats, Image
-from pc3.errors import InputError, Pc3Error
-from pc3.manifest import Box
+from pc3.bundle.manifest import Box
+from pc3.support.arrays import Floats, Image
+from pc3.support.errors import InputError, Pc3Error
 
 SIDE = 160  # the region is resampled to this many pixels along its longer side
 BORDER = 0.1  # of that side: how far outside the region the part is still seen

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pc3.arrays import Floats
+from pc3.bundle.manifest import Loop
 from pc3.control.signals import SECOND, Latent, Plan
 from pc3.control.state import reach
-from pc3.manifest import Loop
+from pc3.support.arrays import Floats
 
 
 def relay(action: Floats, stamp: int, loop: Loop) -> tuple[Plan, Latent]:

@@ -5,7 +5,7 @@ from statistics import median_low
 from typing import Literal, get_args
 
 from pc3.control.signals import SECOND
-from pc3.errors import InputError
+from pc3.support.errors import InputError
 
 Stamps = Literal["auto", "camera", "arrival"]
 

@@ -4,22 +4,22 @@ import math
 import statistics
 from collections import deque
 
-from pc3.arrays import Floats
-from pc3.control import causes
-from pc3.control.guard import Guard
-from pc3.control.nudges import Nudge, Nudging
+from pc3.bundle.manifest import Loop, Manifest
+from pc3.control.adaptation.nudges import Nudge, Nudging
+from pc3.control.adaptation.transitions import Clearance
+from pc3.control.safety import reasons
+from pc3.control.safety.guard import Guard
+from pc3.control.safety.limits import Hardware
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.control.state import reach
-from pc3.control.transitions import Clearance
-from pc3.hardware.hardware_file import Hardware
-from pc3.manifest import Loop, Manifest
+from pc3.support.arrays import Floats
 
 STALE = 4.5  # control periods: three lost frames in a row are ridden out, and four are not
 OLDEST_PLAN = 10  # control periods, which leaves room for a planner on another host
 SLOW_CAMERA = 1.5  # control periods between frames
 
-ALARMS = (causes.REVERSED, causes.STAMPS, causes.OUTSIDE)  # one latent with these is enough
-LASTING = (causes.REVERSED, causes.SATURATED)  # they would only come back
+ALARMS = (reasons.REVERSED, reasons.STAMPS, reasons.OUTSIDE)  # one latent with these is enough
+LASTING = (reasons.REVERSED, reasons.SATURATED)  # they would only come back
 
 
 class Commander:
@@ -40,7 +40,7 @@ class Commander:
         self._reach = reach(loop.actuators)
         self._gain_shape = (len(loop.actuators), loop.state_size)
         self.armed = False
-        self.why_disarmed = causes.DISARMED
+        self.why_disarmed = reasons.DISARMED
         self.interlocks: dict[str, str] = {}  # who forbids driving, and why
         self.reset()
 
@@ -51,7 +51,7 @@ class Commander:
         self.driving = False
         self._plans: deque[Plan] = deque(maxlen=16)
         self._gaps: deque[float] = deque(maxlen=8)
-        self._fault, self._doubt = causes.NO_FRAMES, ""
+        self._fault, self._doubt = reasons.NO_FRAMES, ""
         self._arrived = self._planned = self._stamp = -math.inf
         self._explained = self._tracked_since = -math.inf
         self.nudging: Nudging | None = None
@@ -75,7 +75,7 @@ class Commander:
             self.armed, self.nudging = True, None
         return "" if self.armed else refusal
 
-    def disarm(self, stamp: int, reason: str = causes.DISARMED) -> Command:
+    def disarm(self, stamp: int, reason: str = reasons.DISARMED) -> Command:
         self.armed, self.why_disarmed = False, reason
         return self.hold(stamp, reason)
 
@@ -105,15 +105,15 @@ class Commander:
         for cause in self.interlocks.values():
             return cause
         if not abs(now - self._arrived) <= self._timeout:
-            return causes.NO_FRAMES if now > self._arrived else causes.CLOCK_JUMP
-        return "" if abs(now - self._planned) <= self._timeout else causes.NO_PLAN
+            return reasons.NO_FRAMES if now > self._arrived else reasons.CLOCK_JUMP
+        return "" if abs(now - self._planned) <= self._timeout else reasons.NO_PLAN
 
     def stop(self, stamp: int, cause: str) -> Command:
         self._fault = cause
         if self.driving:
             self.stopped = cause
         if self.armed and (not self._rearm or cause in LASTING):
-            self.disarm(stamp, causes.STOPPED + cause)
+            self.disarm(stamp, reasons.STOPPED + cause)
         return self.hold(stamp, cause)
 
     def accept(self, plan: Plan, now: int) -> None:
@@ -135,13 +135,13 @@ class Commander:
             ):
                 break
         else:
-            return self.stop(stamp, causes.NO_PLAN)._replace(latent=stamp)
+            return self.stop(stamp, reasons.NO_PLAN)._replace(latent=stamp)
         if not math.isfinite(action.sum()):
-            return self.stop(stamp, causes.NOT_FINITE)._replace(latent=stamp)
+            return self.stop(stamp, reasons.NOT_FINITE)._replace(latent=stamp)
         self._fault = ""
         self.late_plans += plan.step_at(stamp) != 0
         if self.nudging and self.nudging.nudge.balanced and self._past_a_wall(latent):
-            return self.stop(stamp, causes.NO_ROOM)._replace(latent=stamp)
+            return self.stop(stamp, reasons.NO_ROOM)._replace(latent=stamp)
         if nudged := self._nudged(stamp):
             return nudged
         if not self.armed:
@@ -153,13 +153,13 @@ class Commander:
         stamp, gap, waited = latent.stamp, latent.stamp - self._stamp, now - self._arrived
         jumped = min(gap, waited) < 0 or abs(gap - waited) > self._timeout
         if self._timeout < waited and not jumped:  # nobody noticed at the time
-            self.stop(stamp, causes.NO_FRAMES)
+            self.stop(stamp, reasons.NO_FRAMES)
         self._arrived, self._stamp = now, stamp
         if 0 < gap <= self._timeout:
             self._gaps.append(gap)
         lost = not 0 <= stamp - self._explained <= self._timeout
         before = self._doubt
-        self._doubt = "" if latent.explained else latent.fault or causes.UNEXPLAINED
+        self._doubt = "" if latent.explained else latent.fault or reasons.UNEXPLAINED
         if latent.explained:
             if lost:
                 self._tracked_since = stamp  # earlier plans may stem from a covered camera
@@ -167,9 +167,9 @@ class Commander:
         if latent.fault in ALARMS:
             return latent.fault
         if jumped:
-            return causes.CLOCK_JUMP
+            return reasons.CLOCK_JUMP
         if latent.due.shape != self._gain_shape[1:]:
-            return causes.ANOTHER_MODEL
+            return reasons.ANOTHER_MODEL
         if lost and (doubt := self._doubt or before):
             return doubt
         return self.overdue(now)
@@ -190,7 +190,7 @@ class Commander:
     def _drive(self, stamp: int, action: Floats, plan: int | None, reason: str) -> Command:
         action = self.guard.limit(action, stamp)
         if self.guard.exhausted:
-            return self.stop(stamp, causes.SATURATED)._replace(latent=stamp)
+            return self.stop(stamp, reasons.SATURATED)._replace(latent=stamp)
         self.driving = True
         return Command(stamp, action, stamp, plan, reason)
 

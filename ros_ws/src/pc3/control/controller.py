@@ -7,16 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from pc3.arrays import Floats, Image
-from pc3.bundle import Bundle
-from pc3.control import causes
+from pc3.bundle.bundle import Bundle
+from pc3.control.adaptation.nudges import PROBE
 from pc3.control.commander import Commander
 from pc3.control.estimator import Estimator
-from pc3.control.nudges import PROBE
 from pc3.control.planner import Planner
+from pc3.control.safety import reasons
+from pc3.control.safety.limits import Hardware, load_hardware
 from pc3.control.signals import SECOND, Command, Latent, Plan
-from pc3.errors import InputError
-from pc3.hardware.hardware_file import Hardware, load_hardware
+from pc3.support.arrays import Floats, Image
+from pc3.support.errors import InputError
 
 
 class Controller:
@@ -68,7 +68,7 @@ class Controller:
     @property
     def fault(self) -> str:
         """Why the last action was the safe value, or an empty string."""
-        return "" if self._command.reason == causes.PROBE else self._command.reason
+        return "" if self._command.reason == reasons.PROBE else self._command.reason
 
     @property
     def action(self) -> Floats:
@@ -98,7 +98,7 @@ class Controller:
         self.estimator.reset()
         self.planner.reset()
         self.commander.reset()
-        self._command = self.commander.disarm(0, causes.NO_FRAMES)
+        self._command = self.commander.disarm(0, reasons.NO_FRAMES)
         self.commander.arm(0)
         self._repeats = self._newest = 0
         self._probe_wanted = False

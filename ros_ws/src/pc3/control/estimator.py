@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-from pc3.arrays import Floats, Image
-from pc3.bundle import Bundle
-from pc3.control import causes
-from pc3.control.adapter import Adapter
+from pc3.bundle.bundle import Bundle
+from pc3.bundle.manifest import MAX_DELAY
+from pc3.control.adaptation.adapter import Adapter
 from pc3.control.filter import Filter
 from pc3.control.history import History
+from pc3.control.safety import reasons
+from pc3.control.safety.detectors import NOTICEABLE, Freeze, Reversal
 from pc3.control.signals import SECOND, Command, Latent
-from pc3.control.symptoms import NOTICEABLE, Freeze, Reversal
-from pc3.errors import InputError
-from pc3.manifest import MAX_DELAY
+from pc3.support.arrays import Floats, Image
+from pc3.support.errors import InputError
 from pc3.vision.encoder import fastest_encoder
-from pc3.vision.steadier import Steadier
+from pc3.vision.stabiliser import Stabiliser
 
 MAX_GAP = 5  # steps without a usable frame, past which the prediction is worth nothing
 MIN_GAP = 0.6  # steps; a faster camera's frames in between are skipped
@@ -37,7 +37,7 @@ class Estimator:
         manifest = bundle.manifest
         self._settings = manifest.latent
         self._period, self.delay = round(manifest.period * SECOND), round(delay * SECOND)
-        self.steadier = Steadier(manifest.view, bundle.reference)
+        self.stabiliser = Stabiliser(manifest.view, bundle.reference)
         self.encoder = fastest_encoder(bundle.encoder, manifest.view, bundle.reference, device)
         self.device = self.encoder.device
         remembered = 8 * (MAX_GAP + round(MAX_DELAY / manifest.period))
@@ -56,7 +56,7 @@ class Estimator:
 
     def reset(self) -> None:
         self.skipped = 0  # frames that came out of order or too soon
-        self.steadier.set_warp(None)
+        self.stabiliser.set_warp(None)
         self._history.clear()
         self._probing = self._driven = False
         self.task_code: list[float] | None = None
@@ -82,13 +82,13 @@ class Estimator:
         """Go on from a recorded latent, in place of the frames that led to it."""
         self.newest, self._last, self._moving = latent.stamp, latent, latent.surprise > 0
         self._reversal.reset(latent.state)
-        self.steadier.set_warp(np.reshape(latent.warp, (3, 3)) if latent.warp else None)
+        self.stabiliser.set_warp(np.reshape(latent.warp, (3, 3)) if latent.warp else None)
 
     def applied(self, command: Command) -> None:
         """Note what the actuator was really told."""
         self._history.add(command)
-        self._driven = command.reason in ("", causes.PROBE)  # or a hand may be moving it
-        probing, self._probing = self._probing, command.reason == causes.PROBE
+        self._driven = command.reason in ("", reasons.PROBE)  # or a hand may be moving it
+        probing, self._probing = self._probing, command.reason == reasons.PROBE
         if self.adapter and self._probing and not probing:
             self.adapter.forget()
 
@@ -104,11 +104,11 @@ class Estimator:
             last = None
         code, fault = self._see(frame, stamp, fresh=last is None)
         state, surprise, fault = self._fuse(last, stamp, code, fault)
-        warp = self.steadier.warp
+        warp = self.stabiliser.warp
         latent = Latent(
             stamp,
             state,
-            explained=fault in ("", causes.REVERSED, causes.OUTSIDE),
+            explained=fault in ("", reasons.REVERSED, reasons.OUTSIDE),
             surprise=surprise,
             applied=self._history.newest,
             ahead=self._filter.predict(state, stamp, stamp + self.delay) if self.delay else None,
@@ -134,14 +134,14 @@ class Estimator:
     def _see(self, frame: Image, stamp: int, fresh: bool) -> tuple[Floats, str]:
         """The frame's code, and any reason not to believe it."""
         span = SEARCH_EVERY * self._period
-        small = self.steadier(frame, self.newest is None or stamp // span != self.newest // span)
+        small = self.stabiliser(frame, self.newest is None or stamp // span != self.newest // span)
         frames = self.encoder.frames
         frames[:-1] = small if fresh else frames[1:]
         frames[-1] = small
         code, evidence = self.encoder()
-        if self.steadier.lost:
-            return code, causes.WRONG_VIEW
-        return code, "" if self._settings.believes(evidence) else causes.UNEXPLAINED
+        if self.stabiliser.lost:
+            return code, reasons.WRONG_VIEW
+        return code, "" if self._settings.believes(evidence) else reasons.UNEXPLAINED
 
     def _fuse(
         self, last: Latent | None, stamp: int, code: Floats, fault: str
@@ -152,18 +152,18 @@ class Estimator:
             state = self._filter.predict(last.state, last.stamp, stamp)
         error = code - state[: len(code)]
         surprise = math.hypot(*error.tolist())
-        if self._freeze(self.steadier.seen, surprise):
-            fault = fault or causes.FROZEN
+        if self._freeze(self.stabiliser.seen, surprise):
+            fault = fault or reasons.FROZEN
         if fault or last is None:
             return state, surprise, fault
         elapsed = stamp - last.stamp
         if not surprise <= self._settings.max_jump * max(1, round(elapsed / self._period)):
-            return state, surprise, causes.UNEXPLAINED
+            return state, surprise, reasons.UNEXPLAINED
         self._filter.correct(state, error, elapsed, self._moving)
         if not self._moving:
             self._reversal.reset(state)
         elif self._reversal(code, surprise, last.stamp, stamp):
-            fault = causes.REVERSED
+            fault = reasons.REVERSED
         if self._region and (self._region[0].dot(state[: len(code)]) > self._region[1]).any():
-            fault = fault or causes.OUTSIDE
+            fault = fault or reasons.OUTSIDE
         return state, surprise, fault

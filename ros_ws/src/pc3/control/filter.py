@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.control.history import History
 from pc3.control.signals import SECOND
 from pc3.control.state import assemble
 from pc3.plan.backends import open_predictor
+from pc3.support.arrays import Floats
 
 
 class Filter:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pc3.arrays import Floats
+from pc3.bundle.manifest import Actuator
 from pc3.control.signals import Command
 from pc3.control.state import reach
-from pc3.errors import InputError
-from pc3.manifest import Actuator
+from pc3.support.arrays import Floats
+from pc3.support.errors import InputError
 
 
 class History:

@@ -4,16 +4,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from pc3.arrays import Floats, Image
-from pc3.bundle import Bundle
-from pc3.control.objective import Aim, GoalReader, make_aim, make_cost
+from pc3.bundle.bundle import Bundle
+from pc3.bundle.manifest import Weights
 from pc3.control.signals import SECOND, Latent, Plan
 from pc3.control.state import clip
-from pc3.errors import InputError
-from pc3.manifest import Weights
 from pc3.plan.backends import fastest_solver, open_policy, open_predictor
+from pc3.plan.objective import Aim, GoalReader, make_aim, make_cost
 from pc3.plan.solver import SEEDS, OutOfTime, Solver, never
 from pc3.plan.value import value_for
+from pc3.support.arrays import Floats, Image
+from pc3.support.errors import InputError
 
 GOALS = 16  # that are remembered, so that going back to one is quick
 

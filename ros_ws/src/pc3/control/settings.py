@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from pc3.hardware.hardware_file import Hardware
-from pc3.manifest import Actuator, Box, Weights
-from pc3.schema import Schema
+from pc3.bundle.manifest import Actuator, Box, Weights
+from pc3.control.safety.limits import Hardware
+from pc3.support.schema import Schema
 
 Role = Literal["encoder", "planner", "command"]
 

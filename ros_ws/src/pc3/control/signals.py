@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pc3.arrays import Floats
+from pc3.support.arrays import Floats
 
 SECOND = 1_000_000_000
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.manifest import Actuator
+from pc3.bundle.manifest import Actuator
+from pc3.support.arrays import Floats
 
 Array = TypeVar("Array", bound=Any)
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pc3.arrays import Image
 from pc3.control.signals import SECOND
-from pc3.errors import InputError
+from pc3.support.arrays import Image
+from pc3.support.errors import InputError
 
 SETTLE = 1.0  # seconds that automatic exposure, focus and white balance get before they are locked
 RETRY = 1.0

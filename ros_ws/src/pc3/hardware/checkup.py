@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pc3.arrays import Image
-from pc3.control import causes
 from pc3.control.camera_clock import BELIEVABLE
 from pc3.control.commander import SLOW_CAMERA, STALE
 from pc3.control.controller import Controller
+from pc3.control.safety import reasons
 from pc3.control.signals import SECOND, Latent
-from pc3.errors import InputError
+from pc3.support.arrays import Image
+from pc3.support.errors import InputError
 
 SLOWEST = 25  # frames a second that a swing-up needs
 SOLVES = 200
@@ -77,17 +77,19 @@ def check_view(controller: Controller, frames: Sequence[Image]) -> Iterator[Find
     except InputError as error:
         yield _finding("view", str(error), "set the camera to a size of the trained shape")
         return
-    steadier = estimator.steadier
-    detail = f"moved by {steadier.shift:.1%}, with {steadier.brightness:.0%} of the trained light"
+    stabiliser = estimator.stabiliser
+    detail = (
+        f"moved by {stabiliser.shift:.1%}, with {stabiliser.brightness:.0%} of the trained light"
+    )
     advice = ""
     if len(faults) > len(frames) / 4:
         detail = max(faults, key=faults.count)
         advice = "clear the view of the rig's moving parts, or train again"
-        if detail == causes.WRONG_VIEW:
+        if detail == reasons.WRONG_VIEW:
             advice = "aim and light the camera as in the model's goal.png, or train again"
-    elif steadier.shift > 0.04:
+    elif stabiliser.shift > 0.04:
         advice = "that is near the limit; aim the camera as in the model's goal.png"
-    elif not 0.6 < steadier.brightness < 1.4:
+    elif not 0.6 < stabiliser.brightness < 1.4:
         advice = "set the exposure so that the picture is as bright as the model's goal.png"
     yield _finding("view", detail, advice)
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from pc3.arrays import Image
-from pc3.control.nudges import PULSE
+from pc3.bundle.manifest import MAX_DELAY
+from pc3.control.adaptation.nudges import PULSE
 from pc3.control.signals import SECOND
-from pc3.errors import Pc3Error
-from pc3.manifest import MAX_DELAY
+from pc3.support.arrays import Image
+from pc3.support.errors import Pc3Error
 
 WIDTH = 160  # pixels
 BLUR = 4  # pixels; the picture changes in proportion to a motion that is smaller than this

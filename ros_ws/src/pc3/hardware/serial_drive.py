@@ -6,10 +6,10 @@ from contextlib import suppress
 import numpy as np
 import serial
 
-from pc3.arrays import Floats
-from pc3.control import causes
+from pc3.control.safety import reasons
 from pc3.control.signals import SECOND
 from pc3.hardware import wire
+from pc3.support.arrays import Floats
 
 RETRY = SECOND // 2
 SILENT = "the serial board is silent"
@@ -17,7 +17,7 @@ UNRESET = "the serial board waits for the safe command"
 TROUBLES = {
     wire.READY: "",
     wire.TRIPPED: "the serial board's watchdog has tripped, or it has restarted",
-    wire.ESTOP: f"{causes.EMERGENCY} on the serial board",
+    wire.ESTOP: f"{reasons.EMERGENCY} on the serial board",
     wire.LIMIT: "a limit switch is pressed",
 }
 

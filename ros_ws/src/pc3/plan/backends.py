@@ -5,12 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.bundle import Bundle
-from pc3.choices import Backend
-from pc3.devices import candidates
-from pc3.errors import InputError
-from pc3.fastest import fastest
+from pc3.bundle.bundle import Bundle
 from pc3.plan.compiled_dynamics import CompiledDynamics
 from pc3.plan.cost import StageCost
 from pc3.plan.dynamics import Dynamics
@@ -20,6 +15,11 @@ from pc3.plan.mppi import Mppi
 from pc3.plan.onnx_dynamics import OnnxDynamics
 from pc3.plan.policy import Policy
 from pc3.plan.solver import Solver
+from pc3.runtime.devices import candidates
+from pc3.runtime.fastest import fastest
+from pc3.support.arrays import Floats
+from pc3.support.choices import Backend
+from pc3.support.errors import InputError
 
 
 def fastest_solver(

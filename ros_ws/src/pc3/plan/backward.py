@@ -11,13 +11,13 @@ Unlike the textbook's shorter update, that stays right for a regularised or clam
 
 from typing import NamedTuple
 
-from pc3.arrays import Floats
-from pc3.jit import kernel
 from pc3.plan.box_qp import BoxQp, box_qp, solve_box_qp
 from pc3.plan.cost import StageCost, add_stage_quadratic
 from pc3.plan.dynamics import Batch
 from pc3.plan.matmul import LANES, aligned_zeros, product, round_up
 from pc3.plan.mlp_kernel import Packed, differentiate, evaluate
+from pc3.runtime.jit import kernel
+from pc3.support.arrays import Floats
 
 
 class Scratch(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pc3.arrays import Floats
-from pc3.jit import kernel
+from pc3.runtime.jit import kernel
+from pc3.support.arrays import Floats
 
 
 class BoxQp(NamedTuple):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.jit import bind, kernel
 from pc3.plan.dynamics import Batch, Passes
 from pc3.plan.mlp import Mlp
 from pc3.plan.mlp_kernel import CHUNK, Forward, differentiate, forward, pack, set_biases
+from pc3.runtime.jit import bind, kernel
+from pc3.support.arrays import Floats
 
 
 class CompiledDynamics:

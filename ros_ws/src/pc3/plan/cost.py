@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.jit import kernel
+from pc3.runtime.jit import kernel
+from pc3.support.arrays import Floats
 
 
 class StageCost(NamedTuple):

@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pc3.arrays import Floats
 from pc3.plan.matmul import aligned_zeros
+from pc3.support.arrays import Floats
 
 STEP_SIZES = (1, 0.5, 0.2, 0.05)
 

@@ -4,8 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.jit import bind
 from pc3.plan.backward import backward_pass, scratch
 from pc3.plan.cost import StageCost
 from pc3.plan.dynamics import Dynamics, make_batch
@@ -14,6 +12,8 @@ from pc3.plan.matmul import aligned_zeros
 from pc3.plan.mlp import Mlp
 from pc3.plan.mlp_kernel import pack, set_biases
 from pc3.plan.solver import SEEDS, OutOfTime, never
+from pc3.runtime.jit import bind
+from pc3.support.arrays import Floats
 
 
 class Ilqr:

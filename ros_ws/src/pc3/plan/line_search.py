@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.jit import kernel
 from pc3.plan.cost import StageCost, stage_cost
 from pc3.plan.dynamics import Batch
 from pc3.plan.mlp_kernel import Forward, evaluate
+from pc3.runtime.jit import kernel
+from pc3.support.arrays import Floats
 
 TOLERANCE = 1e-6  # a smaller relative change in cost is float32 rounding
 

@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from pc3.arrays import Floats
-from pc3.jit import kernel
+from pc3.runtime.jit import kernel
+from pc3.support.arrays import Floats
 
 ROWS, LANES = 4, 16
 # As many vectors across as leave the sums in registers.

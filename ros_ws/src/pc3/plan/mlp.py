@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from pc3.arrays import Floats
-from pc3.onnx_graph import GraphBuilder
+from pc3.runtime.onnx_graph import GraphBuilder
+from pc3.support.arrays import Floats
 
 
 @dataclass(frozen=True)

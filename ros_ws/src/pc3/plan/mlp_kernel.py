@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.jit import bind, kernel
 from pc3.plan.matmul import LANES, ROWS, aligned_zeros, product, round_up
 from pc3.plan.mlp import Mlp
+from pc3.runtime.jit import bind, kernel
+from pc3.support.arrays import Floats
 
 CHUNK = 16  # samples at a time, so that their activations stay in the first-level cache
 

@@ -7,14 +7,14 @@ weight when the temperature is 2 w noise^2. Unlike the paper's, the noise is cut
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.jit import bind, kernel
 from pc3.plan.cost import StageCost, stage_cost
 from pc3.plan.dynamics import Batch, Dynamics, make_batch
 from pc3.plan.matmul import aligned_zeros
 from pc3.plan.mlp import Mlp
 from pc3.plan.mlp_kernel import Forward, evaluate, pack, set_biases
 from pc3.plan.solver import SEEDS, OutOfTime, never
+from pc3.runtime.jit import bind, kernel
+from pc3.support.arrays import Floats
 
 
 class Mppi:

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 import onnx
 
-from pc3.arrays import Floats
-from pc3.onnx_graph import GraphBuilder, opset_of, shapes
 from pc3.plan.dynamics import Batch, Passes
-from pc3.session import BoundSession
+from pc3.runtime.onnx_graph import GraphBuilder, opset_of, shapes
+from pc3.runtime.session import BoundSession
+from pc3.support.arrays import Floats
 
 
 class OnnxDynamics:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pc3.arrays import Floats
-from pc3.jit import bind, kernel
 from pc3.plan.compiled_dynamics import CompiledDynamics
 from pc3.plan.cost import StageCost, stage_cost
 from pc3.plan.dynamics import Batch, make_batch
 from pc3.plan.mlp import Mlp
 from pc3.plan.mlp_kernel import Forward, Packed, differentiate, forward, pack, set_biases
 from pc3.plan.solver import OutOfTime, never
+from pc3.runtime.jit import bind, kernel
+from pc3.support.arrays import Floats
 
 
 class Policy:

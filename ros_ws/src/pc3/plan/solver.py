@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from pc3.arrays import Floats
 from pc3.plan.cost import StageCost
 from pc3.plan.mlp import Mlp
+from pc3.support.arrays import Floats
 
 SEEDS = 251  # sets of random draws, made once
 

@@ -10,14 +10,14 @@ import math
 
 import numpy as np
 
-from pc3.arrays import Floats
 from pc3.plan.cost import StageCost
 from pc3.plan.dynamics import Dynamics
 from pc3.plan.ilqr import Ilqr, random_guess
 from pc3.plan.matmul import round_up
 from pc3.plan.mlp import Mlp
 from pc3.plan.value_network import ValueNetwork
-from pc3.progress import track
+from pc3.support.arrays import Floats
+from pc3.support.progress import track
 
 LOOKAHEAD = 280  # steps, over all rounds
 HORIZON = 20

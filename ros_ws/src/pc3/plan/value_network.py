@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from pc3.arrays import Floats
 from pc3.plan.mlp import Mlp, squareplus
+from pc3.support.arrays import Floats
 
 WIDTH = 64
 STEPS = 800

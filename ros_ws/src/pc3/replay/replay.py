@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from pc3.bags.recording import Frame, Recording, Signal
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.control.settings import Settings
 from pc3.control.signals import Command
 from pc3.control.state import reach
-from pc3.errors import InputError
 from pc3.replay.recent import Recent
 from pc3.replay.recompute import Recomputation
 from pc3.replay.rerun import Answer, rerun
 from pc3.replay.setup import Setup
 from pc3.replay.verdict import STAGES, TOLERANCE, Divergence, Listener, Verdict
+from pc3.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.control.commander import Commander
 from pc3.control.controller import Controller
 from pc3.control.estimator import Estimator
-from pc3.control.objective import unpack_aim
 from pc3.control.planner import Planner
 from pc3.control.settings import Settings
 from pc3.plan.backends import plain_backend
+from pc3.plan.objective import unpack_aim
 
 
 @dataclass(frozen=True)

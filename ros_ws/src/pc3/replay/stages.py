@@ -10,10 +10,10 @@ from collections import deque
 import numpy as np
 
 from pc3.bags.recording import Frame
-from pc3.control import causes
-from pc3.control.objective import unpack_aim
+from pc3.control.safety import reasons
 from pc3.control.settings import Settings
 from pc3.control.signals import SECOND, Command, Latent, Plan
+from pc3.plan.objective import unpack_aim
 from pc3.replay.setup import Setup
 from pc3.replay.verdict import Verdict, distance
 
@@ -58,7 +58,7 @@ class EncoderStage:
         if computed is None:
             self._verdict.differ(frame.number, "encoder", "the frame is skipped now")
             return latent
-        if latent.fault == causes.STAMPS:  # the node's finding, from the time of arrival
+        if latent.fault == reasons.STAMPS:  # the node's finding, from the time of arrival
             computed = computed._replace(fault=latent.fault)
         if computed.fault != latent.fault:
             now, then = (x.fault or "none" for x in (computed, latent))
@@ -187,12 +187,12 @@ class CommandStage:
         if (
             computed
             and known
-            and (self._driving or (was_driving and command.reason in causes.FROM_DATA))
+            and (self._driving or (was_driving and command.reason in reasons.FROM_DATA))
         ):
             self._verdict.compare(frame, command, computed)
             if self._driving:
                 return
-        elif self._driving or command.reason in causes.NUDGES:
+        elif self._driving or command.reason in reasons.NUDGES:
             self._verdict.unchecked["command"] += 1
         elif distance(command.action, commander.guard.safe):
             safe = commander.guard.safe.tolist()

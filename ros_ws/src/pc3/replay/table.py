@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pc3.control.signals import Command
-from pc3.errors import InputError
-from pc3.files import atomic
 from pc3.replay.verdict import Listener
+from pc3.support.errors import InputError
+from pc3.support.files import atomic
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pc3.arrays import Floats
 from pc3.control.signals import Command
-from pc3.errors import InputError
+from pc3.support.arrays import Floats
+from pc3.support.errors import InputError
 
 STAGES = "encoder", "planner", "command"
 TOLERANCE = 0.002

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image as Picture
 
-from pc3.arrays import Image
-from pc3.errors import InputError
-from pc3.manifest import MAX_SIDE
+from pc3.bundle.manifest import MAX_SIDE
+from pc3.support.arrays import Image
+from pc3.support.errors import InputError
 
 
 class Encoding(NamedTuple):

@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 import onnx
 
-from pc3.arrays import Floats, Image
-from pc3.devices import candidates
-from pc3.fastest import fastest
-from pc3.manifest import View
-from pc3.onnx_graph import shapes
-from pc3.session import BoundSession
+from pc3.bundle.manifest import View
+from pc3.runtime.devices import candidates
+from pc3.runtime.fastest import fastest
+from pc3.runtime.onnx_graph import shapes
+from pc3.runtime.session import BoundSession
+from pc3.support.arrays import Floats, Image
 from pc3.vision.preprocess import preprocess
 
 OUTPUTS = "code", "evidence", "centres"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pc3.arrays import Floats, Image
-from pc3.jit import bind, kernel
+from pc3.runtime.jit import bind, kernel
+from pc3.support.arrays import Floats, Image
 
 LOWEST, HIGHEST = 0.4, 2.0  # gains that can be undone
 BINS = 64

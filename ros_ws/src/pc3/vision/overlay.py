@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from pc3.arrays import Floats, Image
-from pc3.manifest import View
+from pc3.bundle.manifest import View
+from pc3.support.arrays import Floats, Image
 from pc3.vision.preprocess import resized
 
 GOOD, BAD = (40, 220, 90), (255, 60, 50)

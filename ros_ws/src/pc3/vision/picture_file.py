@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pc3.arrays import Image
-from pc3.errors import InputError
+from pc3.support.arrays import Image
+from pc3.support.errors import InputError
 from pc3.vision.decode import decompress
 
 MAX_BYTES = 64 * 2**20

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pc3.arrays import Image
-from pc3.errors import InputError
-from pc3.jit import kernel
-from pc3.manifest import View
+from pc3.bundle.manifest import View
+from pc3.runtime.jit import kernel
+from pc3.support.arrays import Image
+from pc3.support.errors import InputError
 
 
 def preprocess(frame: Image, view: View, out: Image | None = None) -> Image:

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pc3.arrays import Floats, Image
-from pc3.jit import bind, kernel
+from pc3.runtime.jit import bind, kernel
+from pc3.support.arrays import Floats, Image
 
 CELL = 4  # input pixels on the side of a square, each of which gives one edge to watch
 CONTRAST = 24  # grey levels a pixel, over the three channels, that make an edge

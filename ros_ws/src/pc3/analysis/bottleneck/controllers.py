@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from pc3.analysis.bottleneck.gaussian import Gaussian, root
-from pc3.arrays import Floats
-from pc3.manifest import Search
+from pc3.bundle.manifest import Search
 from pc3.plan.compiled_dynamics import CompiledDynamics
 from pc3.plan.cost import StageCost
 from pc3.plan.ilqr import Ilqr
 from pc3.plan.mlp import Mlp
 from pc3.plan.mppi import Mppi
 from pc3.plan.solver import SEEDS, Solver
+from pc3.support.arrays import Floats
 
 LEVELS = 9
 REPEATS = 16  # of MPPI at each state, since its action is random

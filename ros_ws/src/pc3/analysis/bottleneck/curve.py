@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pc3.arrays import Floats
+from pc3.support.arrays import Floats
 
 SPAN = 0.8, 100  # of the beta at which the first information appears
 MAX_CRITICAL = 1e6

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pc3.analysis.bottleneck.curve import Point
-from pc3.arrays import Floats
+from pc3.support.arrays import Floats
 
 TINY = 1e-300
 SETTLED, MAX_ROUNDS, ROUND = 1e-5, 150, 8  # iterations between tidyings

@@ -9,7 +9,7 @@ from numpy.linalg import cholesky, inv, solve
 
 from pc3.analysis.bottleneck.curve import Point
 from pc3.analysis.bottleneck.discrete import Discrete
-from pc3.arrays import Floats
+from pc3.support.arrays import Floats
 
 SETTLED, MAX_ITERATIONS = 1e-9, 5000
 LOOKAHEAD = 300  # steps

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pc3.arrays import Floats
 from pc3.bags.recording import Frame, Recording
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.control.estimator import Estimator
 from pc3.control.signals import Command, Latent
 from pc3.control.state import reach
-from pc3.errors import InputError
-from pc3.progress import bar
+from pc3.support.arrays import Floats
+from pc3.support.errors import InputError
+from pc3.support.progress import bar
 
 FEWEST = 50
 

@@ -17,13 +17,13 @@ from pc3.analysis.bottleneck.controllers import (
 from pc3.analysis.bottleneck.curve import Point, betas
 from pc3.analysis.bottleneck.discrete import Discrete
 from pc3.analysis.bottleneck.gaussian import Gaussian, root
-from pc3.arrays import Floats
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.control.planner import Planner
 from pc3.plan.backends import open_predictor
 from pc3.plan.dynamics import make_batch
 from pc3.plan.ilqr import Ilqr
 from pc3.plan.value import value_for
+from pc3.support.arrays import Floats
 
 DRAWN, LOGGED = 400, 100  # states from a Gaussian, and from a bag or a bundle
 NEAREST = 0.2  # the share of the states, round the goal, that the linearisation is for

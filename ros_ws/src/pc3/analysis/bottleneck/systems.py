@@ -8,8 +8,8 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from pc3.analysis.bottleneck.discrete import Discrete
 from pc3.analysis.bottleneck.gaussian import Gaussian
-from pc3.arrays import Floats
-from pc3.schema import Schema
+from pc3.support.arrays import Floats
+from pc3.support.schema import Schema
 
 MAX_STATES, MAX_ACTIONS, LARGEST = 64, 16, 1e9
 Square = float | list[float] | list[list[float]]  # times the identity; a diagonal; or whole

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from pc3.analysis.report.page import fastest_axes, line, numbers, picture
-from pc3.bundle import Bundle
-from pc3.control.objective import GoalReader
+from pc3.bundle.bundle import Bundle
+from pc3.plan.objective import GoalReader
 from pc3.vision.encoder import Encoder
 from pc3.vision.overlay import draw_overlay
 from pc3.vision.preprocess import preprocess

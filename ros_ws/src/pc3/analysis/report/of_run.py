@@ -9,10 +9,10 @@ import numpy as np
 
 from pc3.analysis.report.page import POINTS, fastest_axes, line, numbers
 from pc3.analysis.report.run_log import EVENTS, RunLog, Shot
-from pc3.arrays import Floats
 from pc3.bags.recording import Frame, Recording
+from pc3.bundle.manifest import Actuator
 from pc3.control.signals import SECOND
-from pc3.manifest import Actuator
+from pc3.support.arrays import Floats
 
 LATENCIES = "encoder", "planner", "frame to command"
 
@@ -25,7 +25,7 @@ def describe_run(
     actuators = settings["command"].actuators if "command" in settings else []
     name = settings[min(settings)].model if settings else None
     if model is not None:
-        from pc3.bundle import Bundle
+        from pc3.bundle.bundle import Bundle
         from pc3.replay.rerun import rerun
         from pc3.replay.setup import Setup
 

@@ -10,9 +10,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pc3.arrays import Floats, Image
-from pc3.errors import InputError
-from pc3.files import atomic
+from pc3.support.arrays import Floats, Image
+from pc3.support.errors import InputError
+from pc3.support.files import atomic
 from pc3.vision.decode import to_jpeg
 
 OPENING = '<!doctype html>\n<meta name="generator" content="pc3 report">\n'

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from pc3.analysis.report.page import picture
-from pc3.arrays import Floats
 from pc3.bags.recording import Complaint, Frame
-from pc3.control import causes
+from pc3.control.safety import reasons
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.replay.recent import Recent
 from pc3.replay.rerun import Answer
+from pc3.support.arrays import Floats
 
 SHOTS = 600
 EVENTS = 500
@@ -67,7 +67,7 @@ class RunLog:
                 self._note("surprise", time, signal.surprise)
                 self._time("encoder", time, signal.took)
                 self._state("camera", time, signal.fault, grave=True)
-                self._state("rig", time, causes.STRANGER * signal.outside_family, grave=True)
+                self._state("rig", time, reasons.STRANGER * signal.outside_family, grave=True)
             case Plan():
                 self._time("planner", self._recent.get(signal.stamp, (self.end,))[0], signal.took)
                 if self.shots and self.shots[-1].plan is None:
@@ -76,7 +76,7 @@ class RunLog:
                 self._note("replayed", self.end, *signal.command.action.tolist())
             case Command():
                 self._on_command(logged, signal, now)
-            case Complaint() if not signal.message.startswith(causes.STOPPED):
+            case Complaint() if not signal.message.startswith(reasons.STOPPED):
                 node = signal.node.rpartition("/")[2].removesuffix("_node")
                 self._state(node, now, signal.message, True, lasts=0.5)
 
@@ -95,9 +95,9 @@ class RunLog:
         self._note("action", time, *command.action.tolist())
         if seen is not None:
             self._time("frame to command", time, (logged - seen) / SECOND)
-        if command.reason in (causes.DISARMED, *causes.DRIVEN):
-            self._armed = command.reason != causes.DISARMED
-        routine = not self._armed or command.reason in causes.DRIVEN
+        if command.reason in (reasons.DISARMED, *reasons.DRIVEN):
+            self._armed = command.reason != reasons.DISARMED
+        routine = not self._armed or command.reason in reasons.DRIVEN
         self._state("command", time, command.reason or "driving", grave=not routine)
 
     def _note(self, name: str, *row: float) -> None:

@@ -10,17 +10,17 @@ import numpy as np
 from pc3.analysis.evaluate import episode
 from pc3.analysis.imagine import Imagination
 from pc3.analysis.score import score
-from pc3.arrays import Floats
-from pc3.bundle import Bundle
+from pc3.bundle.bundle import Bundle
 from pc3.control.controller import Controller
-from pc3.control.objective import GoalReader, make_aim
 from pc3.control.planner import Planner
+from pc3.control.safety.limits import Hardware
 from pc3.control.signals import Latent, Plan
 from pc3.control.state import reach
-from pc3.hardware.hardware_file import Hardware
 from pc3.plan.cost import stage_cost
+from pc3.plan.objective import GoalReader, make_aim
 from pc3.plan.solver import OutOfTime, never
-from pc3.plants.task import Task
+from pc3.sim.task import Task
+from pc3.support.arrays import Floats
 
 HOLD, IMAGINED = 1, 6  # seconds after the rig's time limit, and in all on the learned model
 NEAR = 0.25  # the goal, in the code's standard deviations

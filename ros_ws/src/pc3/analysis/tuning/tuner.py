@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pc3.analysis.tuning.arenas import Arena, Result, TimedPlanner
-from pc3.progress import bar
+from pc3.support.progress import bar
 
 Setting = dict[str, int | str]
 

@@ -1,0 +1,126 @@
+"""Keeping the driven part inside a region, from nothing but how it has answered commands so far."""
+
+from collections import deque
+
+import numpy as np
+
+from pc3.bundle.manifest import Box
+from pc3.collect.identification import Commands, Response, fit_response
+from pc3.support.arrays import Floats
+
+MEMORY = 20  # seconds of motion that the response is fitted to
+SPAN = 0.08  # seconds between the samples that give an acceleration
+DELAYS = np.arange(0, 0.3, 0.01)
+CLEAR = 0.4  # the share of the acceleration that the commands must explain
+BRAKE = 0.45  # of the strongest braking; the rest is in hand
+MARGINS = 0.12, 0.4  # of the room on each side of the middle: the least, and the first
+WARY, FORGETTING = 1.6, 60  # the margin over the worst overshoot, and seconds for that to fade
+GAINS = 0.5, 0.2  # the filter's, for position and velocity
+
+
+class Geofence:
+    """Times are seconds, actions are fractions of the reach, and `limits` (2, m) bound them."""
+
+    def __init__(self, region: Box, size: Floats, period: float, limits: Floats) -> None:
+        corner, extent = np.reshape(region, (2, 2))
+        self._middle, self._half = corner + extent / 2, extent / 2
+        self._room = np.maximum(extent - size, extent / 4) / 2
+        self._margin = MARGINS[1] * self._room
+        self._wall = self._room - self._margin  # it moves only while the part is inside it
+        self._period, self._limits = period, limits
+        self._seen: deque[tuple[float, Floats]] = deque(maxlen=round(MEMORY / period))
+        self._sent: deque[tuple[float, Floats]] = deque(maxlen=2 * round(MEMORY / period))
+        self.response: Response | None = None
+        self._gains: Floats = np.zeros((2, limits.shape[1]))
+        self._drag = np.zeros(2)
+        self._axes: list[int] = []  # along which the actuators push
+        self.restart()
+
+    def restart(self) -> None:
+        """The rig may be anywhere now."""
+        self._time: float | None = None
+        self._position, self._velocity = np.zeros((2, 2))
+
+    def applied(self, time: float, action: Floats) -> None:
+        if not self._sent or time > self._sent[-1][0]:
+            self._sent.append((time, action))
+
+    def expected(self, time: float) -> Floats | None:
+        return None if self._time is None else self._predict(time)[0] + self._middle
+
+    def see(self, time: float, position: Floats) -> None:
+        position = position - self._middle
+        self._seen.append((time, position))
+        if self._time is None:
+            self._position = position
+        else:
+            guess, speed = self._predict(time)
+            self._position = guess + GAINS[0] * (position - guess)
+            self._velocity = speed + GAINS[1] * (position - guess) / (time - self._time)
+        self._time = time
+        overshoot = abs(position) - self._wall
+        margin = np.maximum(self._margin * (1 - self._period / FORGETTING), WARY * overshoot)
+        self._margin = np.clip(margin, MARGINS[0] * self._room, self._room / 2)
+        self._wall = np.where(overshoot < 0, self._room - self._margin, self._wall)
+
+    @property
+    def outside(self) -> bool:
+        return bool((abs(self._position) > self._half).any())
+
+    def fit(self) -> bool:
+        """Estimate the gains, the drag and the delay again. False if they are not clear."""
+        times, positions = map(np.array, zip(*self._seen, strict=True))
+        step = max(1, round(SPAN / self._period))
+        index = np.arange(len(times) - 2 * step)[:, None] + step * np.arange(3)
+        index = index[times[index[:, 2]] - times[index[:, 0]] < 3 * step * self._period]
+        times, positions = times[index], positions[index]
+        speeds = (positions[:, 2] - positions[:, 0]) / (times[:, 2:] - times[:, :1])
+        commands = Commands(*map(np.array, zip(*self._sent, strict=True)))
+        found = fit_response(times, positions, np.ones((len(times), 1)), speeds, commands, DELAYS)
+        if found.explained < CLEAR:
+            return False
+        self.response, self._gains = found, found.gains.T
+        self._drag = np.clip(-found.others.diagonal(), 0, 1 / self._period)
+        strongest = abs(self._gains).max(0)
+        self._axes = sorted({*abs(self._gains).argmax(0)[strongest > 0.1 * strongest.max()]})
+        return True
+
+    def limit(self, action: Floats, time: float) -> Floats:
+        """The nearest action after which the part can still stop short of either side."""
+        assert self.response
+        position, velocity = self._predict(time + self.response.delay)
+        soon = max(0.08, 2.5 * self._period)
+        for axis in self._axes:
+            gains = self._gains[axis]
+            for side in -1, 1:
+                speed = side * velocity[axis]
+                left = self._wall[axis] - side * position[axis] - speed * soon
+                brake = BRAKE * (-side * gains * self._limits).max(0).sum()
+                fastest = min(np.sqrt(2 * brake * abs(left)), abs(left) / soon) * np.sign(left)
+                allowed = (fastest - speed) / soon + self._drag[axis] * speed
+                excess = max(0, side * gains @ action - allowed)
+                action = np.clip(action - side * excess * gains / (gains @ gains), *self._limits)
+        return action
+
+    def centring(self, time: float, rate: float) -> Floats:
+        """The action of a critically damped spring to the middle, of `rate` radians a second."""
+        assert self.response
+        position, velocity = self._predict(time + self.response.delay)
+        wanted = -rate * (rate * position + 2 * velocity)
+        return np.asarray(np.linalg.pinv(self._gains[self._axes]) @ wanted[self._axes])
+
+    def _predict(self, time: float) -> tuple[Floats, Floats]:
+        assert self._time is not None
+        position, velocity, start = self._position, self._velocity, self._time
+        delay = self.response.delay if self.response else 0
+        pieces, end = [], time
+        for since, action in reversed(self._sent):
+            if (begin := max(since + delay, start)) < end:
+                pieces.append((end - begin, action))
+                end = begin
+            if begin == start:
+                break
+        for seconds, action in reversed(pieces):
+            after = (velocity + seconds * self._gains @ action) / (1 + seconds * self._drag)
+            position, velocity = position + seconds * (velocity + after) / 2, after
+        return position, velocity

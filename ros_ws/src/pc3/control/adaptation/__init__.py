@@ -1,0 +1,1 @@
+"""Finding out which rig of its family a model is driving."""

@@ -1,0 +1,1 @@
+"""Limits on commands, and the faults that stop the rig."""

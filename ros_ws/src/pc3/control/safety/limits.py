@@ -1,0 +1,97 @@
+"""The hardware file: what a real rig's drives take, and how far they may be pushed."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from pc3.bundle.manifest import MAX_DELAY, Actuator, Limits, Loop, plain_unit
+from pc3.support.arrays import Floats
+from pc3.support.errors import InputError
+from pc3.support.schema import Interval, Schema
+from pc3.support.yaml_file import read_yaml
+
+KINDS = {  # by unit, written without spaces or dots
+    **dict.fromkeys(["N", "Nm", "mNm", "A"], "force"),
+    **dict.fromkeys(["V", "mV"], "voltage"),
+    **dict.fromkeys(["m/s", "mm/s", "rad/s", "deg/s", "rpm"], "velocity"),
+    **dict.fromkeys(["m", "mm", "rad", "deg"], "position"),
+}
+
+
+AnyLoop = TypeVar("AnyLoop", bound=Loop)
+
+
+class Drive(Limits):
+    kind: Literal["force", "voltage", "velocity"]
+    safe: float = 0
+    slew: PositiveFloat | None = None  # units a second
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _refuse_position(cls, kind: Any) -> Any:
+        if kind == "position":
+            raise ValueError(
+                "a position command has no safe value; drive by force, voltage or velocity"
+            )
+        return "force" if kind in ("torque", "effort") else kind
+
+    @model_validator(mode="after")
+    def _check_safe(self) -> Self:
+        if not self.low <= self.safe <= self.high:
+            raise ValueError(f"safe ({self.safe:g}) is outside [{self.low:g}, {self.high:g}]")
+        return self
+
+
+class Hardware(Schema):
+    actuators: dict[str, Drive] = Field(min_length=1, max_length=16)
+    rate: float | None = Field(None, ge=1, le=1000)  # commands a second, until there is a model
+    delay: float = Field(0, ge=0, le=MAX_DELAY)
+    max_saturation: PositiveFloat = 3
+    joint_limits: dict[str, Interval] = Field(default_factory=dict)
+
+    @property
+    def safe(self) -> Floats:
+        return np.array([drive.safe for drive in self.actuators.values()])
+
+    @classmethod
+    def of(cls, manifest: Loop) -> Self:
+        """What is assumed when there is no file: the model's own limits, and zero as safe."""
+        drives = {
+            a.name: Drive(kind="force", low=a.low, high=a.high, unit=a.unit)
+            for a in manifest.actuators
+        }
+        return cls(actuators=drives, delay=manifest.delay or 0)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        hardware = cls.parse(read_yaml(Path(path).expanduser()), path)
+        for name, drive in hardware.actuators.items():
+            if (kind := KINDS.get(plain_unit(drive.unit), drive.kind)) != drive.kind:
+                raise InputError(f"{path}: {name} is a {drive.kind}, but {drive.unit} is a {kind}")
+        return hardware
+
+    def loop(self) -> Loop:
+        """What stands in for a model while the first bags are collected."""
+        if self.rate is None:
+            raise InputError("with no model, the hardware file needs `rate`: the camera's, in Hz")
+        actuators = [Actuator.of(name, drive) for name, drive in self.actuators.items()]
+        return Loop(period=1 / self.rate, actuators=actuators)
+
+    def limit(self, manifest: AnyLoop) -> AnyLoop:
+        """The model, with the narrower of its limits and these. Refuses other drives or units."""
+        manifest.check_actuators(self.actuators, "the hardware file")
+        actuators = [
+            a.model_copy(update={"low": max(a.low, d.low), "high": min(a.high, d.high)})
+            for a, d in zip(manifest.actuators, self.actuators.values(), strict=True)
+        ]
+        return manifest.model_copy(update={"actuators": actuators})
+
+
+def load_hardware(path: str | os.PathLike[str] | None, manifest: Loop) -> Hardware:
+    """The file at `path`, checked against the model, or with no path what the model implies."""
+    hardware = Hardware.load(path) if path else Hardware.of(manifest)
+    hardware.limit(manifest)
+    return hardware.model_copy(update={"delay": hardware.delay or manifest.delay or 0.0})

@@ -1,0 +1,1 @@
+"""Running graphs with ONNX Runtime, and kernels with Numba."""

@@ -1,0 +1,88 @@
+"""Collecting from a simulated task in lock-step, as from a real rig: its state is never set."""
+
+import itertools
+import math
+from contextlib import closing
+from pathlib import Path
+
+from pc3 import names
+from pc3.bags.entries import entry, first_entry
+from pc3.bags.types import writer
+from pc3.bags.writer import BagWriter
+from pc3.bundle.manifest import Loop
+from pc3.collect.collector import Collector
+from pc3.collect.relay import relay
+from pc3.control.commander import Commander
+from pc3.control.signals import SECOND, Command
+from pc3.sim.task import Task
+from pc3.support.arrays import Floats, Image
+from pc3.support.errors import Pc3Error
+
+PAUSE = 10  # seconds for which a rig is left to itself between recordings
+
+
+class SimulatedBench:
+    """A task with episodes starts a new one when the last has ended, and for each recording."""
+
+    def __init__(self, task: Task, seed: int) -> None:
+        self._plant, self._seed, self._loop = task.open(), seed, task.loop()
+        self._commander = Commander(self._loop, rearm=True)
+        self._episodes = itertools.count(2**30 + 1000 * seed)  # apart from those that score
+        self._stamp = SECOND
+        self._age = 0.0  # of the episode
+        self.seconds = 0.0  # of rig time, pauses included
+        self.hit_stop = False
+        self._reset()
+
+    def loop(self) -> Loop:
+        return self._loop
+
+    def photograph(self) -> Image:
+        return self._plant.held_up(self._seed)
+
+    def record(self, collector: Collector, bag: Path) -> None:
+        plant, commander = self._plant, self._commander
+        action = commander.guard.safe
+        if self.seconds and plant.episode < math.inf:
+            self._reset()
+        elif self.seconds:
+            self._advance(action, PAUSE)
+        commander.reset()
+        commander.arm(self._stamp)
+        with closing(BagWriter(bag)) as out:
+            out.write(first_entry(self._loop, collector.region, self._stamp))
+            while True:
+                if self._age > plant.episode - plant.frame_period / 2:
+                    self._reset()
+                    collector.restart()
+                if (frame := plant.capture()) is not None:
+                    out.write(entry(names.IMAGE, self._stamp, writer.image(frame, self._stamp)))
+                    if (wanted := collector.step(frame, self._stamp)) is None:
+                        return
+                    command = self._command(wanted)
+                    out.write(entry(names.APPLIED, self._stamp, writer.command(command)))
+                    collector.applied(command)
+                    action = command.action
+                self._advance(action, plant.frame_period)
+
+    def close(self) -> None:
+        self._plant.close()
+
+    def _command(self, wanted: Floats) -> Command:
+        plan, latent = relay(wanted, self._stamp, self._loop)
+        self._commander.accept(plan, self._stamp)
+        command = self._commander.command(latent, self._stamp)
+        if self._commander.stopped:
+            raise Pc3Error(self._commander.stopped)
+        return command
+
+    def _advance(self, action: Floats, seconds: float) -> None:
+        self._plant.advance(action, seconds)
+        self._stamp += round(seconds * SECOND)
+        self._age, self.seconds = self._age + seconds, self.seconds + seconds
+        self.hit_stop |= self._plant.truth().hit_stop
+
+    def _reset(self) -> None:
+        self._plant.reset(next(self._episodes))
+        self._stamp, self._age = self._stamp + SECOND, 0.0
+        self._commander.reset()

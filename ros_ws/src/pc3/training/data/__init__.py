@@ -1,0 +1,1 @@
+"""Recordings and simulations -> the clips that training reads."""

@@ -1,0 +1,1 @@
+"""The latent dynamics, and how they are fitted."""

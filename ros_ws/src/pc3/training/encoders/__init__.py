@@ -1,0 +1,1 @@
+"""The kinds of encoder, and how each is learned."""

@@ -1,0 +1,77 @@
+"""A trained model -> a bundle."""
+
+from dataclasses import replace
+from importlib.metadata import version
+
+import torch
+
+from pc3.bundle.bundle import Bundle
+from pc3.bundle.manifest import FORMAT, Loop, Manifest, Provenance, Walls
+from pc3.plan.objective import GoalReader, fit_bundle_value, make_cost, value_graph
+from pc3.support.arrays import Image
+from pc3.training.config import Recipe
+from pc3.training.data.dataset import Dataset
+from pc3.training.export import calibrate, graphs
+from pc3.training.model import Model
+
+SAMPLES = 1000
+CELL = 0.25  # in the state's units; one sample is taken from each, at most
+
+
+def describe(
+    model: Model,
+    data: Dataset,
+    rig: str,
+    loop: Loop,
+    walls: Walls,
+    recipe: Recipe,
+    command: str,
+    seed: int,
+) -> Manifest:
+    provenance = Provenance(
+        command=command,
+        seed=seed,
+        version=version("pc3_ros"),
+        recipe=recipe.model_dump(),
+        checks=model.checks,
+        losses=model.losses,
+        errors=model.errors,
+    )
+    doubt = recipe.caution * model.checks["prediction_error"] ** 2
+    return Manifest(
+        format=FORMAT,
+        rig=rig,
+        **dict(loop),
+        view=data.view,
+        latent=calibrate.latent_settings(
+            model.seen, data, model.dynamics.velocity_scale, recipe.gains
+        ),
+        weights=recipe.weights.model_copy(update={"velocity": recipe.weights.velocity + doubt}),
+        walls=walls,
+        terminal=recipe.terminal,
+        search=recipe.search,
+        provenance=provenance,
+    )
+
+
+def pack(
+    model: Model, data: Dataset, manifest: Manifest, goal: Image, scene: Image | None = None
+) -> Bundle:
+    """Export the dynamics, check them against torch, and fit the terminal value for the goal."""
+    pairs = data.windows(2)
+    states = model.dynamics.first_state(model.seen.code[pairs], data.actions[pairs])
+    chosen = calibrate.spread_out(states[:, : 2 * manifest.latent.code_size], CELL)
+    chosen = chosen[torch.linspace(0, len(chosen) - 1, SAMPLES).long()]
+    dynamics, states = graphs.export_dynamics(model.dynamics), states[chosen]
+    error = graphs.check_dynamics(model.dynamics, dynamics, states, data.actions[pairs[chosen, 1]])
+    results = manifest.provenance.checks
+    results["export_error"] = max(results.get("export_error", 0), error)
+    return valued(Bundle(manifest, model.encoder, dynamics, goal, states.numpy(), None, scene))
+
+
+def valued(bundle: Bundle) -> Bundle:
+    cost = make_cost(bundle.manifest, GoalReader(bundle)())
+    if bundle.manifest.terminal == "stage":
+        return bundle
+    value = fit_bundle_value(bundle, cost)
+    return replace(bundle, value=value_graph(bundle.manifest, cost, value))

@@ -1,0 +1,1 @@
+"""One model for a family of rigs."""

@@ -1,0 +1,1 @@
+"""Describing and starting graphs of nodes."""

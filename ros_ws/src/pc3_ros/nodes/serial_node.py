@@ -1,0 +1,66 @@
+"""Commands -> a motor board on a serial port; the board's switches -> an interlock."""
+
+import sys
+import time
+
+import numpy as np
+from rclpy.node import Node
+from std_msgs.msg import Float64MultiArray
+
+from pc3 import names
+from pc3.control.commander import STALE
+from pc3.control.signals import SECOND
+from pc3.hardware.serial_drive import SerialDrive
+from pc3.support.errors import InputError
+from pc3_ros.common.diagnostics import ERROR, OK, Health, report_health
+from pc3_ros.common.node_setup import NodeSetup
+from pc3_ros.common.parameters import declare
+from pc3_ros.common.process import spin
+from pc3_ros.common.timers import steady_timer
+from pc3_ros.common.topics import NEWEST
+from pc3_ros.nodes.interlocks import interlock_publisher
+
+
+class SerialNode(Node):
+    def __init__(self) -> None:
+        super().__init__("serial_node")
+        setup = NodeSetup(self)
+        port = declare(self, "port", "", "The board's device, such as /dev/ttyACM0")
+        baud = declare(self, "baud", 115_200, "Bits a second")
+        if not port or not 9600 <= baud <= 12_000_000:
+            raise InputError(
+                f"give a port, and a baud from 9600 to 12000000; not {port!r} and {baud}"
+            )
+        period = setup.loop.period
+        self._drive = SerialDrive(port, baud, setup.hardware.safe, STALE * period * SECOND)
+        self._report = interlock_publisher(self, "serial")
+        self._trouble: str | None = None
+        self.create_subscription(Float64MultiArray, names.COMMANDS, self._on_command, NEWEST)
+        steady_timer(self, period, self._poll)
+        report_health(self, self._health)
+
+    def close(self, _: str) -> None:
+        self._drive.close()
+
+    def _on_command(self, message: Float64MultiArray) -> None:
+        self._drive.send(np.array(message.data))
+
+    def _poll(self) -> None:
+        self._drive.poll(time.monotonic_ns())
+        self._report(self._drive.trouble)
+        if self._trouble != self._drive.trouble:
+            self._trouble = self._drive.trouble
+            self.get_logger().info(self._trouble or "the board is ready")
+
+    def _health(self) -> Health:
+        drive = self._drive
+        values = {"bad_frames": drive.parser.rejected, "low_latency": drive.low_latency}
+        return Health(ERROR if drive.trouble else OK, drive.trouble or "ready", values)
+
+
+def main() -> int:
+    return spin(lambda: [SerialNode()])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,89 @@
+"""Sends the safe value when the command node cannot: when it has been killed, or hangs."""
+
+import math
+import sys
+import time
+
+from rclpy.node import Node
+from std_msgs.msg import Float64MultiArray
+
+from pc3 import names
+from pc3.control.commander import STALE
+from pc3.control.signals import Command
+from pc3_ros.common.diagnostics import ERROR, OK, Health, report_health
+from pc3_ros.common.node_setup import NodeSetup
+from pc3_ros.common.process import spin
+from pc3_ros.common.timers import Alarm
+from pc3_ros.common.topics import APPLIED, EVERY, RECENT, Bus
+from pc3_ros.nodes.interlocks import WATCHDOG, interlock_publisher
+
+SILENT = "the command node is silent"
+INSIST = 0.5  # seconds for which the safe value is repeated
+
+
+class WatchdogNode(Node):
+    def __init__(self) -> None:
+        super().__init__(WATCHDOG)
+        setup = NodeSetup(self)
+        self._safe = setup.hardware.safe
+        self._output = Float64MultiArray(data=self._safe.tolist())
+        self._period = setup.loop.period
+        self._driven: float | None = None  # when the last command came, if it was not the safe one
+        self._tripped, self._trips = -math.inf, 0
+        self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)
+        self._announce = Bus().publisher(self, APPLIED)
+        self._report = interlock_publisher(self, "watchdog")
+        self._commands = self.create_subscription(
+            Float64MultiArray, names.COMMANDS, self._on_command, RECENT
+        )
+        self._alarm = Alarm(self, self._period, self._watch)
+        report_health(self, self._health)
+        self.get_logger().info(f"watching {self._commands.topic_name}")
+
+    def close(self, _: str) -> None:
+        if self._driven is not None:
+            self._actuator.publish(self._output)
+            time.sleep(0.1)
+
+    def _on_command(self, message: Float64MultiArray) -> None:
+        self._driven = None if message.data == self._output.data else time.monotonic()
+        self._carry_on()
+
+    def _watch(self) -> None:
+        now = time.monotonic()
+        tripping = self._driven is not None and now - self._driven >= STALE * self._period
+        if tripping:
+            self._driven, self._tripped, self._trips = None, now, self._trips + 1
+        if self._insisting:
+            self._actuator.publish(self._output)
+        self._carry_on()
+        if tripping:
+            self._announce(
+                Command(self.get_clock().now().nanoseconds, self._safe, None, None, SILENT)
+            )
+            self.get_logger().error(SILENT)
+
+    def _carry_on(self) -> None:
+        # Until it has found the command node's publisher beside its own, it guards nothing.
+        deaf = self._commands.get_publisher_count() < 2
+        self._report(SILENT if self._insisting else "the watchdog hears no commands" * deaf)
+        left = STALE * self._period - (time.monotonic() - self._driven if self._driven else 0)
+        self._alarm.set(min(left, 2 * self._period))
+
+    @property
+    def _insisting(self) -> bool:
+        return time.monotonic() - self._tripped < INSIST
+
+    def _health(self) -> Health:
+        level, message = (
+            (ERROR, SILENT) if time.monotonic() - self._tripped < 1 else (OK, "watching")
+        )
+        return Health(level, message, {"trips": self._trips})
+
+
+def main() -> int:
+    return spin(lambda: [WatchdogNode()])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
