@@ -24,7 +24,7 @@ def check(rig: str, backend: str, steps: int) -> dict[str, float]:
     bundle, (frames, actions) = Bundle.load(rig), stored_frames.load(rig)
     device, kind = ("cpu", backend) if backend == "compiled" else (backend, "onnx")
     controller, mlp = Controller(bundle, device, kind), Mlp.from_onnx(bundle.dynamics)
-    encoder = Encoder(bundle.encoder, bundle.manifest.view, device)
+    encoder = Encoder(bundle.encoder, device)
     times, differences, batches = [], [], []
     for step, frame in enumerate(frames[:steps]):
         began = time.perf_counter()

@@ -18,7 +18,7 @@ def latent_map(model: Path) -> np.ndarray:
     """The codes (speeds, angles, 2), along their two principal axes."""
     task, bundle = load_task("paper/swing"), Bundle.load(model)
     view, codes = bundle.manifest.view, []
-    encoder = Encoder(bundle.encoder, view)
+    encoder = Encoder(bundle.encoder)
     ago = bundle.manifest.period * np.arange(view.frames)[::-1]
     for speed in SPEEDS:
         for angle in ANGLES:

@@ -59,7 +59,7 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
         ("import pc3_ros.launch.graph", {"numpy", "pydantic", "rclpy"}),
         ("import pc3_ros.nodes.controller_node", {"torch", "mujoco"}),
         (
-            "from pc3_ros.nodes import command_node, watchdog_node, recorder_node",
+            "from pc3_ros.nodes import (command_node, watchdog_node, recorder_node)",
             {"numba"},
         ),
         ("import pc3_ros.nodes.sim_node", {"torch", "numba"}),

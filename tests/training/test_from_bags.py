@@ -23,8 +23,8 @@ from pc3.training.config import Recipe
 from pc3.training.data import dataset
 from pc3.training.data.bags import Footage
 from pc3.training.encoders.polish import Polish
-from pc3.training.from_bags import train_on_bags
 from pc3.training.lesson import Lesson
+from pc3.training.pipeline import train_on_bags
 from pc3_cli.main import main
 
 SHORT = Recipe(encoder_steps=200, tracker_steps=300, dynamics_steps=1200, attempts=1)

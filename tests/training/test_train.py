@@ -3,6 +3,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
+from pc3.training.encoders.distil import distil
 
 from pc3.analysis.evaluate import evaluate
 from pc3.bundle.bundle import Bundle
@@ -15,7 +16,6 @@ from pc3.training.data.dataset import Dataset, Foregrounds
 from pc3.training.data.simulated import film, survey
 from pc3.training.dynamics.network import Dynamics
 from pc3.training.encoders.centroids import Encoder
-from pc3.training.encoders.distil import distil
 from pc3.training.export import graphs
 from pc3.training.model import fit_model
 from pc3.training.pipeline import train

@@ -91,7 +91,7 @@ def train(
         bags, variants = _by_variant(bags)
 
     with waiting("loading torch"):
-        from pc3.training.from_bags import train_on_bags
+        from pc3.training.pipeline import train_on_bags
     from pc3.training.goal import ENOUGH
     from pc3.training.lesson import Lesson
 

@@ -96,9 +96,7 @@ class Recording:
         topics = {self.image_topic, self.command_topic or "", *self._readers, *health}
         for topic, time, message in self.bag.read(topics):
             if topic == self.image_topic:
-                stamp = messages.read_time(message.header.stamp) or time
-                number, seen, answered = frame.number + 1, time, False
-                frame = Frame(number, stamp, message, partial(self._decode, number, message))
+                frame, seen, answered = self._frame(frame.number + 1, time, message), time, False
                 yield time, frame
             elif topic in self._readers:
                 try:
@@ -113,6 +111,15 @@ class Recording:
                 stamp, latent = (frame.stamp + time - seen, None) if answered else [frame.stamp] * 2
                 answered = True
                 yield time, Command(stamp, np.array(message.data, float, ndmin=1), latent, None, "")
+
+    def only_frames(self) -> Iterator[Frame]:
+        """Quicker than `signals`."""
+        for number, (_, time, message) in enumerate(self.bag.read({self.image_topic})):
+            yield self._frame(number, time, message)
+
+    def _frame(self, number: int, time: int, message: Any) -> Frame:
+        stamp = messages.read_time(message.header.stamp) or time
+        return Frame(number, stamp, message, partial(self._decode, number, message))
 
     def _decode(self, number: int, message: Any) -> Image | None:
         """A camera sends a bad frame now and then, but if none is good the topic is wrong."""

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from pc3.bundle.files import check_whole, read_file
-from pc3.bundle.manifest import FORMAT, Manifest, Search
+from pc3.bundle.manifest import FORMAT, FORMATS, Manifest, Search
 from pc3.control.safety.limits import Hardware
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
@@ -224,6 +224,6 @@ def _read_manifest(path: Path) -> Manifest:
         data = json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
-    if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-        raise InputError(f"{path} has format {data['format']!r}; this version reads {FORMAT}")
+    if isinstance(data, dict) and data.get("format", FORMAT) not in FORMATS:
+        raise InputError(f"{path} has format {data['format']!r}; this version reads 1 to {FORMAT}")
     return Manifest.parse(data, path)

@@ -11,7 +11,8 @@ from pc3.support.choices import Method
 from pc3.support.errors import InputError
 from pc3.support.schema import Schema
 
-FORMAT: Final = 1
+FORMAT: Final = 2
+FORMATS = 1, 2  # that can be read
 MAX_SIDE = 4096  # pixels
 MAX_STEPS = 2**24  # of the dynamics in one iteration of a solver
 MAX_DELAY = 0.5  # seconds from a frame to its command's effect
@@ -96,12 +97,15 @@ class View(Schema):
     crop: Box
     shrink: int = Field(ge=1)
     frames: int = Field(1, ge=1, le=16)  # how many the encoder takes at once, oldest first
+    fine: bool = False  # stabilised at full resolution, which needs a shrink of 1
 
     @model_validator(mode="after")
     def _check_crop(self) -> Self:
         x, y, w, h = self.crop
         if x + w > self.width or y + h > self.height or min(w, h) < self.shrink:
             raise ValueError(f"crop {self.crop} does not fit a {self.width}x{self.height} frame")
+        if self.fine and (self.shrink > 1 or min(self.width, self.height) < 32):
+            raise ValueError("a fine view needs a shrink of 1, and 32 pixels a side")
         return self
 
     def check_size(self, width: int, height: int) -> None:
@@ -133,9 +137,14 @@ class Latent(Gains):
     velocity_scale: PositiveFloat
     max_jump: PositiveFloat  # a code further than this from its prediction is unexplained
     evidence: list[tuple[float, float]]  # so is one whose encoder's evidence leaves these ranges
+    noise: list[PositiveFloat] = []  # the encoder's, up to which a frame gets the full gains
 
     def believes(self, evidence: list[float]) -> bool:
         return all(low <= x <= high for x, (low, high) in zip(evidence, self.evidence, strict=True))
+
+    def doubt(self, noise: list[float]) -> float:
+        """A frame's variance over the one that the gains are for; at least 1."""
+        return max([1, *(now / usual for now, usual in zip(noise, self.noise, strict=False))])
 
 
 class Weights(Schema):
@@ -201,7 +210,7 @@ class Provenance(Schema):
 
 
 class Manifest(Loop):
-    format: Literal[1]
+    format: Literal[1, 2]
     rig: str
     view: View
     latent: Latent

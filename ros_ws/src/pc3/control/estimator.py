@@ -15,11 +15,11 @@ from pc3.control.signals import SECOND, Command, Latent
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
 from pc3.vision.encoder import fastest_encoder
-from pc3.vision.stabiliser import Stabiliser
+from pc3.vision.sequence import SEARCH_EVERY
+from pc3.vision.stabiliser import open_stabiliser
 
 MAX_GAP = 5  # steps without a usable frame, past which the prediction is worth nothing
 MIN_GAP = 0.6  # steps; a faster camera's frames in between are skipped
-SEARCH_EVERY = 25  # steps between searches for a view that is not found
 
 
 class Estimator:
@@ -35,15 +35,15 @@ class Estimator:
         if not 0 <= delay <= MAX_DELAY:
             raise InputError(f"the delay must be from 0 to {MAX_DELAY} seconds, not {delay}")
         manifest = bundle.manifest
-        self._settings = manifest.latent
+        self._settings, self._size = manifest.latent, manifest.latent.code_size
         self._period, self.delay = round(manifest.period * SECOND), round(delay * SECOND)
-        self.stabiliser = Stabiliser(manifest.view, bundle.reference)
+        self.stabiliser = open_stabiliser(manifest.view, bundle.reference)
         self.encoder = fastest_encoder(bundle.encoder, manifest.view, bundle.reference, device)
         self.device = self.encoder.device
         remembered = 8 * (MAX_GAP + round(MAX_DELAY / manifest.period))
         self._history = History(manifest.actuators, remembered)
         self._filter = Filter(bundle, self._history)
-        self._freeze = Freeze(manifest.view.input_shape[1:], NOTICEABLE * self._settings.max_jump)
+        self._freeze = Freeze(self.stabiliser.seen.shape, NOTICEABLE * self._settings.max_jump)
         self._reversal = Reversal(manifest, self._filter)
         self.adapter = Adapter(bundle, self._history) if manifest.family else None
         self.adapt, self._own_code = adapt, manifest.task_code
@@ -102,8 +102,10 @@ class Estimator:
         last, self._history.delay = self._last, self.delay
         if last is not None and stamp - last.stamp > (MAX_GAP + 0.5) * self._period:
             last = None
-        code, fault = self._see(frame, stamp, fresh=last is None)
-        state, surprise, fault = self._fuse(last, stamp, code, fault)
+        state = self._filter.predict(last.state, last.stamp, stamp) if last else None
+        code, fault = self._see(frame, stamp, state)
+        state = self._filter.start(code, stamp) if state is None else state
+        surprise, fault = self._fuse(last, stamp, state, code, fault)
         warp = self.stabiliser.warp
         latent = Latent(
             stamp,
@@ -131,39 +133,37 @@ class Estimator:
         self.task_code = task_code
         self._filter.set_code(np.array(task_code, np.float32))
 
-    def _see(self, frame: Image, stamp: int, fresh: bool) -> tuple[Floats, str]:
+    def _see(self, frame: Image, stamp: int, expected: Floats | None) -> tuple[Floats, str]:
         """The frame's code, and any reason not to believe it."""
         span = SEARCH_EVERY * self._period
         small = self.stabiliser(frame, self.newest is None or stamp // span != self.newest // span)
         frames = self.encoder.frames
-        frames[:-1] = small if fresh else frames[1:]
+        frames[:-1] = small if expected is None else frames[1:]
         frames[-1] = small
-        code, evidence = self.encoder()
+        code, evidence = self.encoder(None if expected is None else expected[: self._size])
         if self.stabiliser.lost:
             return code, reasons.WRONG_VIEW
         return code, "" if self._settings.believes(evidence) else reasons.UNEXPLAINED
 
     def _fuse(
-        self, last: Latent | None, stamp: int, code: Floats, fault: str
-    ) -> tuple[Floats, float, str]:
-        if last is None:
-            state = self._filter.start(code, stamp)
-        else:
-            state = self._filter.predict(last.state, last.stamp, stamp)
+        self, last: Latent | None, stamp: int, state: Floats, code: Floats, fault: str
+    ) -> tuple[float, str]:
+        """Correct the predicted `state`, and return the frame's surprise and any fault."""
         error = code - state[: len(code)]
         surprise = math.hypot(*error.tolist())
         if self._freeze(self.stabiliser.seen, surprise):
             fault = fault or reasons.FROZEN
         if fault or last is None:
-            return state, surprise, fault
+            return surprise, fault
         elapsed = stamp - last.stamp
         if not surprise <= self._settings.max_jump * max(1, round(elapsed / self._period)):
-            return state, surprise, reasons.UNEXPLAINED
-        self._filter.correct(state, error, elapsed, self._moving)
+            return surprise, reasons.UNEXPLAINED
+        doubt = self._settings.doubt(self.encoder.noise.tolist())
+        self._filter.correct(state, error, elapsed, self._moving, doubt)
         if not self._moving:
             self._reversal.reset(state)
-        elif self._reversal(code, surprise, last.stamp, stamp):
+        elif self._reversal(code, surprise, last.stamp, stamp, doubt):
             fault = reasons.REVERSED
         if self._region and (self._region[0].dot(state[: len(code)]) > self._region[1]).any():
             fault = fault or reasons.OUTSIDE
-        return state, surprise, fault
+        return surprise, fault

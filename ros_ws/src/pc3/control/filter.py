@@ -40,9 +40,18 @@ class Filter:
             state[-len(held) :] = held
         return state
 
-    def correct(self, state: Floats, error: Floats, elapsed: int, moving: bool) -> None:
-        """Move a predicted state by its code's `error`; all the way if it had no velocity."""
-        state += error.dot(self._gain(round(elapsed / self._period, 2), moving))
+    def correct(
+        self, state: Floats, error: Floats, elapsed: int, moving: bool, doubt: float = 1
+    ) -> None:
+        """Move a predicted state by its code's `error`; all the way if it had no velocity.
+
+        The gains fall with the frame's `doubt` as a Kalman filter's would.
+        """
+        step, gain = (
+            error.dot(self._gain(round(elapsed / self._period, 2), moving)),
+            self._settings.code_gain,
+        )
+        state += step / (gain + (1 - gain) * doubt) if moving and doubt > 1 else step
 
     def _make_gain(self, elapsed: float, moving: bool) -> Floats:
         settings = self._settings

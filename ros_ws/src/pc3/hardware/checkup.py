@@ -13,6 +13,7 @@ from pc3.control.safety import reasons
 from pc3.control.signals import SECOND, Latent
 from pc3.support.arrays import Image
 from pc3.support.errors import InputError
+from pc3.vision.stabiliser import view_shift
 
 SLOWEST = 25  # frames a second that a swing-up needs
 SOLVES = 200
@@ -78,16 +79,15 @@ def check_view(controller: Controller, frames: Sequence[Image]) -> Iterator[Find
         yield _finding("view", str(error), "set the camera to a size of the trained shape")
         return
     stabiliser = estimator.stabiliser
-    detail = (
-        f"moved by {stabiliser.shift:.1%}, with {stabiliser.brightness:.0%} of the trained light"
-    )
+    shift = view_shift(controller.manifest.view, stabiliser.warp)
+    detail = f"moved by {shift:.1%}, with {stabiliser.brightness:.0%} of the trained light"
     advice = ""
     if len(faults) > len(frames) / 4:
         detail = max(faults, key=faults.count)
         advice = "clear the view of the rig's moving parts, or train again"
         if detail == reasons.WRONG_VIEW:
             advice = "aim and light the camera as in the model's goal.png, or train again"
-    elif stabiliser.shift > 0.04:
+    elif shift > 0.04:
         advice = "that is near the limit; aim the camera as in the model's goal.png"
     elif not 0.6 < stabiliser.brightness < 1.4:
         advice = "set the exposure so that the picture is as bright as the model's goal.png"

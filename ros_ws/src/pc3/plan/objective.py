@@ -18,12 +18,12 @@ from pc3.control.state import assemble, limits, reach
 from pc3.plan.backends import open_predictor
 from pc3.plan.cost import StageCost
 from pc3.plan.mlp import Mlp
-from pc3.plan.value import fit_value, stage_value
+from pc3.plan.value import fit_value, horizon_for, stage_value
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
 from pc3.vision.encoder import Encoder
 from pc3.vision.picture_file import check_colour
-from pc3.vision.stabiliser import Stabiliser
+from pc3.vision.stabiliser import open_stabiliser
 
 SAME_GOAL = 0.02  # in the code's standard deviations: two pictures of one pose
 
@@ -69,7 +69,9 @@ def check_aim(bundle: Bundle, code: Floats, weights: Weights) -> None:
 def fit_bundle_value(bundle: Bundle, cost: StageCost) -> Mlp:
     family = bundle.manifest.family
     codes = np.array(family.codes, np.float32) if family else None
-    return fit_value(open_predictor(bundle), cost, bundle.samples, codes)
+    return fit_value(
+        open_predictor(bundle), cost, bundle.samples, codes, horizon_for(bundle.manifest.period)
+    )
 
 
 def pack_aim(aim: Aim) -> PackedAim:
@@ -90,8 +92,8 @@ class GoalReader:
 
     def __init__(self, bundle: Bundle) -> None:
         self._manifest, self._own = bundle.manifest, bundle.goal
-        self._encoder = Encoder(bundle.encoder, bundle.manifest.view)
-        self._stabiliser = Stabiliser(bundle.manifest.view, bundle.reference)
+        self._encoder = Encoder(bundle.encoder)
+        self._stabiliser = open_stabiliser(bundle.manifest.view, bundle.reference)
 
     def __call__(self, picture: Image | None = None) -> Floats:
         if picture is None and self._manifest.goal_code:

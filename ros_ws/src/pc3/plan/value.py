@@ -6,8 +6,6 @@ with the last round's value at its end, so the value looks one horizon further a
 It needs no torch, so a robot can change its goal.
 """
 
-import math
-
 import numpy as np
 
 from pc3.plan.cost import StageCost
@@ -19,15 +17,24 @@ from pc3.plan.value_network import ValueNetwork
 from pc3.support.arrays import Floats
 from pc3.support.progress import track
 
-LOOKAHEAD = 280  # steps, over all rounds
-HORIZON = 20
+ROUNDS = 14
+HORIZON, SHORTEST = 20, 0.25  # steps, and seconds
 ITERATIONS = 4
 TIERS = 3
 BATCH = 50
 
 
+def horizon_for(period: float) -> int:
+    """The usual number of steps, or more for a fast camera."""
+    return max(HORIZON, round(SHORTEST / period))
+
+
 def fit_value(
-    dynamics: Dynamics, cost: StageCost, samples: Floats, codes: Floats | None = None
+    dynamics: Dynamics,
+    cost: StageCost,
+    samples: Floats,
+    codes: Floats | None = None,
+    horizon: int = HORIZON,
 ) -> Mlp:
     """A network whose squared norm is the value, fitted round `samples` (count, n).
 
@@ -44,18 +51,17 @@ def fit_value(
     tasks = codes[np.arange(len(states)) % count // BATCH % len(codes)]
     mean = np.append(0 * goal, codes.mean(0))
     spread = np.append(0 * goal + 1, 0 * codes[0] + np.linalg.norm(codes.std(0)) + 1e-6)
-    actions = random_guess(rng, cost.limits, HORIZON, len(states))
-    rounds = math.ceil(LOOKAHEAD / HORIZON)
+    actions = random_guess(rng, cost.limits, horizon, len(states))
     value = network.mlp().standardising(mean, spread)
-    for done in track(range(rounds), "value", rounds):
+    for done in track(range(ROUNDS), "value", ROUNDS):
         terminal = value.with_fixed_inputs(codes[0]).zero_at(goal)
-        solver = Ilqr(dynamics, cost, terminal, HORIZON, 2 * BATCH)
+        solver = Ilqr(dynamics, cost, terminal, horizon, 2 * BATCH)
         values, ends = np.empty(len(states), np.float32), np.empty_like(states)
         for first in range(0, len(states), BATCH):
             part = slice(first, first + BATCH)
             if codes.size:
                 solver.set_code(tasks[first], value_for(value, tasks[first], goal))
-            fresh = random_guess(rng, cost.limits, HORIZON, BATCH)
+            fresh = random_guess(rng, cost.limits, horizon, BATCH)
             solver.start[:] = np.tile(states[part], (2, 1))
             solver.guess(np.concatenate([actions[:, part], fresh], 1))
             solver.solve(ITERATIONS)
@@ -63,7 +69,7 @@ def fit_value(
             values[part], ends[part] = solver.costs[best], solver.states[-1, best]
             actions[:, part] = solver.actions[:, best]
         usable, inputs = np.isfinite(values), (np.hstack([states, tasks]) - mean) / spread
-        network.fit(inputs[usable], values[usable], rate=1e-2 * (1 - 0.8 * done / rounds))
+        network.fit(inputs[usable], values[usable], rate=1e-2 * (1 - 0.8 * done / ROUNDS))
         value = network.mlp().standardising(mean, spread)
         ends[~usable] = goal
         states[count:] = ends[:-count]

@@ -27,20 +27,19 @@ class Paper(Schema):
 
 
 class Recipe(Schema):
-    encoder: Literal["parts", "chain", "mlp", "cnn"] = "parts"
+    encoder: Literal["templates", "parts", "chain", "mlp", "cnn"] = "templates"
     parts: int | None = Field(None, ge=1, le=16)  # with neither, the fewest that will do
     code_size: int | None = Field(None, ge=1, le=32)
     mlp_width: int = Field(500, ge=4, le=2048)
     clips: int = Field(2400, ge=100, le=50_000)
     clip_frames: int = Field(10, ge=6, le=100)
     in_view: bool = False
-    rounds: int = Field(3, ge=1, le=100)
-    first_seconds: float = Field(150, ge=1, le=3600)
-    later_seconds: float = Field(60, ge=1, le=3600)
+    rounds: int = Field(6, ge=1, le=100)
+    first_seconds: float = Field(45, ge=1, le=3600)
+    later_seconds: float = Field(40, ge=1, le=3600)
     encoder_steps: int = Field(2000, ge=1, le=1_000_000)
-    tracker_steps: int = Field(6000, ge=0, le=1_000_000)
     polish: bool = True
-    dynamics_steps: int = Field(8000, ge=1, le=1_000_000)
+    dynamics_steps: int = Field(6000, ge=1, le=1_000_000)
     width: int = Field(64, ge=4, le=512)
     task_size: int = Field(3, ge=1, le=64)  # this and the next are for a family
     policy_steps: int = Field(10_000, ge=1, le=1_000_000)
@@ -53,6 +52,16 @@ class Recipe(Schema):
     terminal: Terminal = "value"
     search: Search = Search()
     paper: Paper | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_retired(cls, keys: object) -> object:
+        """`tracker_steps` is in users' files, and no encoder has a use for it."""
+        return (
+            {k: v for k, v in keys.items() if k != "tracker_steps"}
+            if isinstance(keys, dict)
+            else keys
+        )
 
     @model_validator(mode="after")
     def _check_choices(self) -> Self:
@@ -83,7 +92,7 @@ class Recipe(Schema):
         if manifest.search.planner == "policy":
             kept["search"] = manifest.search.model_copy(update={"planner": "ilqr"})
         made = manifest.provenance.recipe
-        if made.get("encoder", "parts") != "parts":
+        if not made.get("tracker_steps") and made.get("encoder", "templates") != "templates":
             kept |= {key: made.get(key) for key in ("encoder", "parts", "code_size", "mlp_width")}
         return cls.parse(kept | {"gains": gains}, "the model's recipe")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pc3.bundle.bundle import Bundle
-from pc3.bundle.manifest import Actuator, Box, View, scaled
+from pc3.bundle.manifest import Actuator, Box, scaled
 from pc3.control.settings import Settings
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
@@ -30,6 +30,7 @@ class Lesson:
     name: str = ""  # the rig's
     variants: Sequence[int] = ()  # for a family: each bag's, counted from 0
     patient: bool = False  # whether to write a model for exploring, if the goal was never seen
+    new_encoder: bool = False  # whether to find the parts again, although those of `start` will do
 
     def __post_init__(self) -> None:
         if self.recipe.paper:
@@ -66,13 +67,13 @@ class Lesson:
             actuators.append(Actuator.parse(settings, "the action limit"))
         return actuators
 
-    def box(self, noted: Settings | None, view: View, width: int) -> Box | None:
-        """The region, in the view's pixels."""
+    def box(self, noted: Settings | None, width: int, height: int) -> Box | None:
+        """The region, in the pixels of the bags' frames."""
         if box := self.region or (noted and noted.region):
-            x, y, w, h = scaled(box, view.width / width)
-            if x + w > view.width or y + h > view.height or min(x, y, w - 1, h - 1) < 0:
+            x, y, w, h = box
+            if x + w > width or y + h > height or min(x, y, w - 1, h - 1) < 0:
                 raise InputError(f"the region {list(box)} does not fit the bags' frames")
-            return x, y, w, h
+            return box
         if not self.start or not (region := self.start.manifest.region):
             return None
-        return scaled(region.box, view.width / self.start.manifest.view.width)
+        return scaled(region.box, width / self.start.manifest.view.width)

@@ -6,11 +6,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor, nn
 
-from pc3.bundle.manifest import Loop
+from pc3.bundle.bundle import Bundle
 from pc3.control.state import reach
 from pc3.support.errors import Pc3Error
 from pc3.training import checks, losses
@@ -32,12 +31,13 @@ CPC_FLOOR = 1e-8
 def fit_as_published(
     data: Dataset,
     recipe: Recipe,
-    loop: Loop,
     seed: int,
     work: Path,
-    graph: onnx.ModelProto | None = None,
+    start: Bundle | None,
+    keep: bool,
 ) -> Model:
-    """Each clip is one sample. Given an encoder's `graph`, only the dynamics are trained."""
+    """Each clip is one sample. To `keep` the encoder of `start`, only the dynamics are trained."""
+    graph, loop = start.encoder if start and keep else None, data.source.loop
     assert recipe.paper
     pictures = Pictures(data, np.ones(len(data.lengths), bool))
     pairs = torch.from_numpy(data.lengths.cumsum())[:, None] - torch.tensor([2, 1])

@@ -10,8 +10,8 @@ from pc3.bundle.bundle import Bundle, is_bundle
 from pc3.collect.collector import Collector
 from pc3.collect.rig import Bench, record
 from pc3.training.config import Recipe
-from pc3.training.from_bags import train_on_bags
 from pc3.training.lesson import Lesson
+from pc3.training.pipeline import train_on_bags
 from pc3.training.workspace import reserved
 
 

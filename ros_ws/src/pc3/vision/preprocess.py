@@ -1,5 +1,7 @@
 """Frame -> encoder input. Training and running both come through here."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +10,8 @@ from pc3.bundle.manifest import View
 from pc3.runtime.jit import kernel
 from pc3.support.arrays import Image
 from pc3.support.errors import InputError
+
+FEWEST_PIXELS, MOST_PIXELS = 28_000, 140_000
 
 
 def preprocess(frame: Image, view: View, out: Image | None = None) -> Image:
@@ -31,6 +35,22 @@ def resized(frame: Image, view: View) -> Image:
     while frame.shape[0] > 2 * view.height:
         frame = np.asarray(cv2.resize(frame, (frame.shape[1] // 2, frame.shape[0] // 2)))
     return np.asarray(cv2.resize(frame, (view.width, view.height)))
+
+
+def in_colour(frame: Image, view: View) -> Image:
+    """`resized`, with three channels."""
+    frame = resized(frame, view)
+    return frame if frame.shape[2:] == (3,) else np.asarray(cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB))
+
+
+def working_view(width: int, height: int) -> View:
+    """The whole picture, scaled by a whole factor to the size that the vision is made for."""
+    if width * height < FEWEST_PIXELS:
+        factor = math.ceil(math.sqrt(FEWEST_PIXELS / (width * height)))
+        width, height = width * factor, height * factor
+    factor = math.ceil(math.sqrt(width * height / MOST_PIXELS))
+    width, height = round(width / factor), round(height / factor)
+    return View(width=width, height=height, crop=(0, 0, width, height), shrink=1, fine=True)
 
 
 def shrink(frame: Image, x: int, y: int, factor: int, out: Image) -> Image:

@@ -52,11 +52,11 @@ def _moved(seen: Floats, expected: Floats, edges: NDArray[np.int64], slack: Floa
 class Registration:
     """Tracks the reference's corners into a frame. The rig's own corners are outvoted."""
 
-    def __init__(self, reference: Image) -> None:
+    def __init__(self, reference: Image, furthest: float = FURTHEST) -> None:
         height, width = reference.shape[:2]
         self._scale = 1 / max(1, round(width / WIDTH))
         self._outline = np.array([[[0, 0], [width, 0], [0, height], [width, height]]], np.float32)
-        self._furthest = FURTHEST * width
+        self._furthest = furthest * width
         self._reference = self._plain(reference)
         self._corners = cv2.goodFeaturesToTrack(self._reference, 120, 0.02, WIDTH / 25)
 

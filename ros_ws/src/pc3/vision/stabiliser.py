@@ -5,6 +5,7 @@ import numpy as np
 
 from pc3.bundle.manifest import View
 from pc3.support.arrays import Floats, Image
+from pc3.vision.fine_stabiliser import FineStabiliser
 from pc3.vision.lighting import Lighting
 from pc3.vision.preprocess import preprocess, resized, shrink
 from pc3.vision.registration import Misfit, Registration
@@ -12,6 +13,20 @@ from pc3.vision.registration import Misfit, Registration
 MOVED = 0.3  # the misfit past which the camera may have moved
 LOST = 0.6  # and past which a frame is not of the trained view
 BETTER = 0.1  # a change of misfit that is no accident
+
+
+def open_stabiliser(view: View, reference: Image) -> "Stabiliser | FineStabiliser":
+    """The one that the view's encoder was trained with."""
+    return (FineStabiliser if view.fine else Stabiliser)(view, reference)
+
+
+def view_shift(view: View, warp: Floats | None) -> float:
+    """The furthest that `warp` moves a corner of the picture, as a share of its width."""
+    if warp is None:
+        return 0.0
+    corners = np.array([[[0, 0], [1, 0], [0, 1], [1, 1]]], float) * (view.width, view.height)
+    moved = cv2.perspectiveTransform(corners, warp) - corners
+    return float(np.linalg.norm(moved, axis=-1).max()) / view.width
 
 
 class Stabiliser:
@@ -36,15 +51,6 @@ class Stabiliser:
     @property
     def brightness(self) -> float:
         return float(np.median(self._lighting.gains))
-
-    @property
-    def shift(self) -> float:
-        """The furthest that a corner of the picture has moved, as a share of its width."""
-        if self.warp is None:
-            return 0.0
-        corners = np.array([[[0, 0], [1, 0], [0, 1], [1, 1]]], float) * self._size
-        moved = cv2.perspectiveTransform(corners, self.warp) - corners
-        return float(np.linalg.norm(moved, axis=-1).max()) / self._view.width
 
     @property
     def _size(self) -> tuple[int, int]:

@@ -19,6 +19,7 @@ from pc3.messages import Message, fingerprint, read_image, read_time
 from pc3.support import arrays
 from pc3.support.errors import InputError
 from pc3.vision.overlay import draw_overlay
+from pc3.vision.stabiliser import view_shift
 from pc3_ros.common.camera_topic import CameraTopic
 from pc3_ros.common.diagnostics import ERROR, OK, PERIOD, WARN, Health, report_health
 from pc3_ros.common.node_setup import NodeSetup
@@ -105,8 +106,9 @@ class EncoderNode(Node):
             self._show(frame, latent)
 
     def _show(self, frame: arrays.Image, latent: Latent) -> None:
-        centres, warp = self._estimator.encoder.centres, self._estimator.stabiliser.warp
-        picture = draw_overlay(frame, self._manifest.view, centres, warp, latent.fault)
+        encoder, warp = self._estimator.encoder, self._estimator.stabiliser.warp
+        view, fault = self._manifest.view, latent.fault
+        picture = draw_overlay(frame, view, encoder.centres, warp, fault, encoder.pivots)
         self._debug.publish(writer.image(picture, latent.stamp))
 
     def _health(self) -> Health:
@@ -125,7 +127,9 @@ class EncoderNode(Node):
             "skipped": self._estimator.skipped,
             "encode_ms": round(1e3 * self._seconds, 3),
             "delay_ms": round(self._estimator.delay / 1e6, 1),
-            "view_shift": round(self._estimator.stabiliser.shift, 4),
+            "view_shift": round(
+                view_shift(self._manifest.view, self._estimator.stabiliser.warp), 4
+            ),
             "brightness": round(self._estimator.stabiliser.brightness, 2),
         }
         return Health(level, message, values)

@@ -23,7 +23,7 @@ STAGES = {
 def describe_bundle(name: str, bundle: Bundle) -> dict[str, Any]:
     manifest, made = bundle.manifest, bundle.manifest.provenance
     view, size = manifest.view, manifest.latent.code_size
-    encoder = Encoder(bundle.encoder, view)
+    encoder = Encoder(bundle.encoder)
     encoder.frames[:] = preprocess(bundle.goal, view)
     encoder()
     drives = ", ".join(f"{a.name} {a.low:g} to {a.high:g} {a.unit}" for a in manifest.actuators)

@@ -48,12 +48,12 @@ class Reversal:
     def reset(self, state: Floats) -> None:
         self._states, self._votes = [state] * len(self._signs), [0.0] * len(self._signs)
 
-    def __call__(self, code: Floats, surprise: float, start: int, end: int) -> bool:
+    def __call__(self, code: Floats, surprise: float, start: int, end: int, doubt: float) -> bool:
         for i, signs in enumerate(self._signs):
             state = self._states[i] = self._filter.predict(self._states[i], start, end, signs)
             error = code - state[: len(code)]
-            self._filter.correct(state, error, end - start, True)
+            self._filter.correct(state, error, end - start, True, doubt)
             ours, theirs = surprise**2, float(error.dot(error))
-            vote = (ours - theirs) / (ours + theirs + self._floor)
+            vote = (ours - theirs) / (ours + theirs + doubt * self._floor)
             self._votes[i] = min(max(0, self._votes[i] + vote - DOUBT), VERDICT + 1)
         return max(self._votes) > VERDICT

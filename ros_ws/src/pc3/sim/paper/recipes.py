@@ -59,7 +59,6 @@ def our_recipe(domain: str) -> Recipe:
         clip_frames=CLIP_FRAMES,
         in_view=True,
         encoder_steps=1000,
-        tracker_steps=0,
         polish=False,
         dynamics_steps=2000 * code_size,
         width=128,

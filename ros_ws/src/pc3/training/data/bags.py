@@ -1,63 +1,114 @@
 """Bags from any recorder -> clips at one rate, each frame with the action that followed it."""
 
 import math
-import shutil
+import zlib
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from pc3.bags.recording import Frame, Recording
 from pc3.bags.timeline import MAX_FRAMES, Timeline, read_timeline
-from pc3.bundle.manifest import View
+from pc3.bundle.manifest import Loop
 from pc3.collect.identification import Commands
-from pc3.control.estimator import SEARCH_EVERY
+from pc3.control.state import reach
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
 from pc3.support.progress import bar
-from pc3.training.data.clips import Shard
-from pc3.training.data.view import Survey
-from pc3.vision.preprocess import resized
-from pc3.vision.stabiliser import Stabiliser
+from pc3.training.data.clips import Clips
+from pc3.training.data.delay import estimate_delay
+from pc3.training.lesson import Lesson
 
-SURVEY = 3000  # frames that are looked at to find what moves
-WIDEST = 640  # pixels; wider frames are halved
-FASTEST = 62  # frames a second; a faster camera's are thinned
+FASTEST = 245  # frames a second; a faster camera's are thinned
 UNEVEN = 0.3  # of a period, by which a frame may be early or late within a clip
 SHORTEST, LONGEST = 10, 100  # frames in a clip
-SHARD_FRAMES = 1000
 BETWEEN = 10  # seconds that are put between one bag and the next
 LEAD = 1  # seconds of rest that are kept before the first push
+FEWEST_SECONDS, FEWEST_FRAMES = 30, 1000
 
 
-class Footage:
-    """Reads the bags once to time them, and once more in `cut`."""
+class Bags:
+    """A `Source` that leaves the frames in the bags, and reads them each time they are wanted."""
 
-    def __init__(self, recordings: Sequence[Recording]) -> None:
-        self._recordings = recordings
-        self._total = sum(recording.frames for recording in recordings)
-        if self._total > MAX_FRAMES:
-            raise InputError(f"the bags have {self._total:,} frames; the limit is {MAX_FRAMES:,}")
-        self._survey: Survey | None = None
-        self._early = min(SURVEY // 20, self._total // 2) + 1
-        self.scene: Image  # a frame from once the exposure has settled; it may have been halved
-        self.width = 0  # before that
-        with bar("read", self._total) as self._advance:
-            timelines = [read_timeline(recording, self._look) for recording in recordings]
+    recorded = True
+
+    def __init__(self, recordings: Sequence[Recording], lesson: Lesson) -> None:
+        self._recordings, self._lesson, start = recordings, lesson, lesson.start
+        if (goal := start.goal if start and lesson.goal is None else lesson.goal) is None:
+            raise InputError("training on bags needs --goal: a picture of the pose to hold")
+        noted = next(filter(None, (r.settings().get("command") for r in recordings[::-1])), None)
+        if not (lesson.limits or noted or start):
+            raise InputError("these bags do not say the drive's limit: give --action-limit")
+        if (total := sum(recording.frames for recording in recordings)) > MAX_FRAMES:
+            raise InputError(f"the bags have {total:,} frames; the limit is {MAX_FRAMES:,}")
+        shapes: list[tuple[int, ...]] = []
+
+        def look(frame: Frame) -> None:
+            advance()
+            if not shapes and (picture := frame.picture()) is not None:
+                shapes.append(picture.shape)
+
+        with bar("read", total) as advance:
+            timelines = [read_timeline(recording, look) for recording in recordings]
         if len(sizes := {timeline.actions.shape[1] for timeline in timelines}) > 1:
             raise InputError(f"the bags' commands have {sorted(sizes)} numbers: they are two rigs'")
-        if not self._survey:
+        if not shapes:
             raise InputError("none of the bags' frames can be decoded")
-        self.view: View = self._survey.view()
-        self._timelines: list[Timeline] = list(_one_after_another(timelines))
-        self.actions: Floats = np.vstack([timeline.actions for timeline in timelines])
-        self._given: Floats = np.concatenate([timeline.commands for timeline in self._timelines])
-        self.times: Floats = np.zeros(0)  # of the frames in the clips
+        self._timelines = list(_one_after_another(timelines))
+        self._sent = np.vstack([timeline.actions for timeline in timelines])
+        actuators = lesson.actuators(noted, self._sent)
+        self.loop = Loop(
+            period=start.manifest.period if start else self._period(), actuators=actuators
+        )
+        self.goal, self.name, self.width = goal, lesson.name, shapes[0][1]
+        self.region = lesson.box(noted, self.width, shapes[0][0])
+        lesson.check_region(self.region)
 
-    def period(self) -> float:
+    @property
+    def fingerprint(self) -> object:
+        return self._lesson.variants, self.loop, self.region, zlib.crc32(self._sent.tobytes())
+
+    def open(self, folder: Path) -> None:
+        period, variants = self.loop.period, self._lesson.variants
+        clips = [
+            (bag, clip)
+            for bag, timeline in enumerate(self._timelines)
+            for clip in _clips(timeline, period)
+        ]
+        self.lengths = np.array([len(clip) for _, clip in clips], int)
+        if (frames := self.lengths.sum()) < (needed := max(FEWEST_SECONDS / period, FEWEST_FRAMES)):
+            raise InputError(
+                f"the bags have only {frames * period:.0f} s of evenly spaced frames under commands, "
+                f"and training needs {needed * period:.0f}: record 2 minutes more with `pc3 collect`"
+            )
+        self.variants = np.array([variants[bag] if variants else 0 for bag, _ in clips])
+        if empty := set(variants) - set(self.variants.tolist()):
+            raise InputError(f"variant {min(empty) + 1} has no evenly spaced frames under commands")
+        self._bags = np.repeat([bag for bag, _ in clips], self.lengths)
+        self._numbers = np.concatenate([clip for _, clip in clips])
+        self._times = np.concatenate([self._timelines[bag].frames[clip] for bag, clip in clips])
+        given = np.concatenate([timeline.commands for timeline in self._timelines])
+        self._commands = Commands(given, self._sent / reach(self.loop.actuators))
+        self.actions = self._held(0)
+
+    def pictures(self, index: NDArray[np.int64]) -> Iterator[Image | None]:
+        for bag, recording in enumerate(self._recordings):
+            wanted = set(self._numbers[index[self._bags[index] == bag]].tolist())
+            for frame in recording.only_frames() if wanted else ():
+                if frame.number in wanted:
+                    yield frame.picture()
+
+    def align(self, codes: Floats, clips: Clips) -> tuple[float | None, Floats]:
+        delay = estimate_delay(codes, self._times, clips, self._commands, self.loop.period)
+        return delay, self._held(delay)
+
+    def _held(self, delay: float) -> Floats:
+        """The mean action over the period after each frame."""
+        starts = self._times - delay
+        return self._commands.mean(starts, starts + self.loop.period).astype(np.float32)
+
+    def _period(self) -> float:
         """The first bag's usual time between frames, or a multiple if the camera is fast."""
         gaps = np.diff(self._timelines[0].frames)
         if not (usual := np.median(gaps)) > 0:
@@ -66,95 +117,6 @@ class Footage:
         if rate < 1:
             raise InputError(f"the camera gave {rate:.2g} frames a second, which is too few")
         return float(1 / round(rate / math.ceil(rate / FASTEST), 1))
-
-    def cut(
-        self,
-        view: View,
-        scene: Image,
-        period: float,
-        reach: Floats,
-        folder: Path,
-        variants: Sequence[int] = (),
-    ) -> None:
-        """Write the clips, as they would look in the light and from the place of `scene`.
-
-        `variants` has each bag's number in a family.
-        """
-        shutil.rmtree(folder, ignore_errors=True)
-        self.commands, self._period = Commands(self._given, self.actions / reach), period
-        times: list[Floats] = []
-        pictures: list[Image] = []
-        owners: list[int] = []
-
-        def save() -> None:
-            lengths = np.array([len(clip) for clip in pictures])
-            held = self.held(np.concatenate(times[-len(lengths) :]), 0)
-            shard = Shard(
-                np.concatenate(pictures), held, lengths, np.array(owners[-len(lengths) :])
-            )
-            shard.save(folder / f"{len(times):07}.npz")
-            pictures.clear()
-
-        with bar("cut", self._total) as self._advance:
-            for bag, (recording, timeline) in enumerate(
-                zip(self._recordings, self._timelines, strict=True)
-            ):
-                frames = self._steadied(recording, timeline, Stabiliser(view, scene))
-                for when, clip in _clips(frames, period):
-                    times.append(when)
-                    pictures.append(clip)
-                    owners.append(variants[bag] if variants else 0)
-                    if sum(map(len, pictures)) >= SHARD_FRAMES:
-                        save()
-        if pictures:
-            save()
-        self.times = np.concatenate([[], *times])
-
-    def held(self, times: Floats, delay: float) -> NDArray[np.float32]:
-        """The mean action over the period after each time, as a fraction of the reach."""
-        return self.commands.mean(times - delay, times - delay + self._period).astype(np.float32)
-
-    def _look(self, frame: Frame) -> None:
-        self._advance()
-        if frame.number % math.ceil(self._total / SURVEY) or (picture := frame.picture()) is None:
-            return
-        if not self._survey:
-            self.width = picture.shape[1]
-            halvings = max(0, math.ceil(math.log2(self.width / WIDEST)))
-            height, width = (side >> halvings for side in picture.shape[:2])
-            self._whole = View(width=width, height=height, crop=(0, 0, width, height), shrink=1)
-        picture = np.atleast_3d(resized(picture, self._whole))
-        picture = picture.copy() if picture.shape[2] == 3 else picture.repeat(3, 2)
-        if not self._survey:
-            self._survey = Survey(picture)
-        if self._early:
-            self.scene, self._early = picture, self._early - 1
-        self._survey.add(picture)
-
-    def _steadied(
-        self, recording: Recording, timeline: Timeline, stabiliser: Stabiliser
-    ) -> Iterator[tuple[float, Image]]:
-        """The frames at the model's rate, while there were commands and the view was right."""
-        pushed = timeline.commands[timeline.actions.any(1)]
-        start = max(timeline.commands[0], pushed.min(initial=np.inf) - LEAD)
-        last, lost, kept = -math.inf, 0, 0
-        for _, frame in recording.signals():
-            if not isinstance(frame, Frame):
-                continue
-            self._advance()
-            time = timeline.frames[frame.number]
-            if not max(start, last + 0.75 * self._period) <= time <= timeline.commands[-1]:
-                continue
-            if (picture := frame.picture()) is not None:
-                small = stabiliser(picture, persist=(lost + kept) % SEARCH_EVERY == 0)
-                last, lost, kept = time, lost + stabiliser.lost, kept + (not stabiliser.lost)
-                if not stabiliser.lost:
-                    yield time, np.asarray(cv2.convertScaleAbs(small), np.uint8)
-        if lost > kept:
-            raise InputError(
-                f"{recording.bag.path} shows another view than the rest: "
-                "the camera has moved too far, or it is another rig's"
-            )
 
 
 def _one_after_another(timelines: list[Timeline]) -> Iterator[Timeline]:
@@ -165,13 +127,17 @@ def _one_after_another(timelines: list[Timeline]) -> Iterator[Timeline]:
         end = shift + max(frames.max(), commands[-1]) + BETWEEN
 
 
-def _clips(frames: Iterator[tuple[float, Image]], period: float) -> Iterator[tuple[Floats, Image]]:
-    """Runs of evenly spaced frames, and their times."""
-    run: list[tuple[float, Image]] = []
-    for time, picture in chain(frames, [(math.inf, np.zeros(0, np.uint8))]):
-        if run and (len(run) == LONGEST or abs((time - run[-1][0]) / period - 1) > UNEVEN):
-            if len(run) >= SHORTEST:
-                times, pictures = zip(*run, strict=True)
-                yield np.array(times), np.stack(pictures)
-            run = []
-        run.append((time, picture))
+def _clips(timeline: Timeline, period: float) -> Iterator[list[int]]:
+    """The numbers of runs of evenly spaced frames, at the model's rate, while there were commands."""
+    pushed = timeline.commands[timeline.actions.any(1)]
+    start = max(timeline.commands[0], pushed.min(initial=np.inf) - LEAD)
+    run: list[int] = []
+    last = -math.inf
+    for number, time in enumerate(timeline.frames.tolist()):
+        if max(start, last + 0.75 * period) <= time <= timeline.commands[-1]:
+            if len(run) == LONGEST or abs((time - last) / period - 1) > UNEVEN:
+                yield from [run] * (len(run) >= SHORTEST)
+                run = []
+            run.append(number)
+            last = time
+    yield from [run] * (len(run) >= SHORTEST)

@@ -1,9 +1,9 @@
-"""The clips as training reads them. Only a bounded share of the pictures is ever in memory."""
+"""The clips as an encoder sees them. Only a bounded share of the pictures is ever in memory."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +13,19 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from pc3.bundle.manifest import View
-from pc3.support.arrays import Image
+from pc3.support.arrays import Floats, Image
+from pc3.support.errors import InputError
 from pc3.support.progress import track, waiting
-from pc3.training.data.clips import read_shards, shard_paths, windows
+from pc3.support.threads import in_parallel
+from pc3.training.data.clips import Clips, Source
 from pc3.training.encoders.centroids import Foreground, Pixels
-from pc3.vision import encoder as exported
+from pc3.vision.encoder import Encoder
+from pc3.vision.preprocess import preprocess, resized
+from pc3.vision.sequence import Sequence, as_bytes
+from pc3.vision.stabiliser import open_stabiliser
 
 SURVEY_FRAMES, BACKGROUND_FRAMES = 1000, 150
-MAX_FRAMES, MAX_PIXELS = 24_000, 512  # that the first encoder trains on
+MAX_FRAMES, MAX_PIXELS = 24_000, 512  # that a pixel network trains on
 
 
 class Sightings(NamedTuple):
@@ -29,36 +34,20 @@ class Sightings(NamedTuple):
     code: Tensor
     evidence: Tensor
     centres: Tensor  # (frames, parts, 2): x and y in the frame's pixels
-
-
-class Clips:
-    """Actions by frame, and a held-out tenth."""
-
-    actions: Tensor
-    lengths: NDArray[np.int64]
-
-    def windows(self, size: int, held_out: bool = False) -> Tensor:
-        """Frame indices (windows, size). Whole clips are held out, so none leaks."""
-        chosen = (np.arange(len(self.lengths)) % 10 == 0) == held_out
-        return torch.from_numpy(windows(self.lengths, size, chosen))
+    noise: Tensor
 
 
 class Dataset(Clips):
-    def __init__(self, folder: Path, view: View) -> None:
-        self.folder, self.view = folder, view
-        fields = ((s.actions, s.lengths, s.variants) for s in read_shards(folder))
-        actions, lengths, variants = zip(*fields, strict=True)
-        self.actions = torch.from_numpy(np.concatenate(actions))
-        self.lengths = np.concatenate(lengths)
-        self.variants = torch.from_numpy(np.concatenate(variants).repeat(self.lengths))  # by frame
+    """`source` as `view` shows it, in the light and from the place of `scene`."""
+
+    def __init__(self, source: Source, view: View, scene: Image) -> None:
+        self.source, self.view, self.scene = source, view, scene
+        self.actions, self.lengths = torch.from_numpy(source.actions), source.lengths
+        self.variants = torch.from_numpy(source.variants.repeat(source.lengths))  # by frame
 
     def sample(self, count: int) -> Tensor:
         """About `count` uint8 frames (n, h, w, 3), evenly spread."""
-        shards = len(shard_paths(self.folder))
-        return torch.cat([
-            torch.tensor(shard.frames[:: max(1, len(shard.frames) * shards // count) | 1])
-            for shard in read_shards(self.folder)
-        ])  # fmt: skip
+        return torch.from_numpy(np.stack(list(self._inputs(spread(self.source, count)))))
 
     @cached_property
     def foreground(self) -> Foreground:
@@ -66,28 +55,55 @@ class Dataset(Clips):
 
     def batches(self, kept: NDArray[np.bool_]) -> Iterator[Tensor]:
         """The frames of the `kept` clips, a few at a time."""
-        chosen, first = np.repeat(kept, self.lengths), 0
-        for shard in read_shards(self.folder):
-            frames = torch.from_numpy(shard.frames[chosen[first : first + len(shard.frames)]])
-            yield from (some for some in frames.split(50) if len(some))
-            first += len(shard.frames)
+        frames = self._inputs(np.flatnonzero(np.repeat(kept, self.lengths)))
+        while some := list(itertools.islice(frames, 50)):
+            yield torch.from_numpy(np.stack(some))
 
     def sight(self, model: onnx.ModelProto) -> Sightings:
-        encoder = exported.Encoder(model, self.view)
-        shards = track(read_shards(self.folder), "encode", len(shard_paths(self.folder)))
-        found = [sight(encoder, self.view, shard.frames) for shard in shards if len(shard.frames)]
-        return Sightings(*map(torch.cat, zip(*found, strict=True)))
+        """Every frame's, on all cores. Frames that are not of the view become unusable."""
+        frames = self.source.pictures(np.arange(len(self.actions)))
+        clips = (
+            [
+                self.scene[:0] if f is None else resized(f, self.view)
+                for f in itertools.islice(frames, n)
+            ]
+            for n in self.lengths
+        )
+        make = partial(Sequence, model, self.view, self.scene, self.source.recorded)
+        found = list(track(in_parallel(make, clips), "encode", len(self.lengths)))
+        code, evidence, centres, noise, steady = (
+            torch.from_numpy(np.concatenate([getattr(clip, field) for clip in found]))
+            for field in (*Sightings._fields, "steady")
+        )
+        if steady.float().mean() < 0.75:
+            raise InputError(
+                f"{1 - steady.float().mean():.0%} of the frames show another view than the rest: "
+                "the camera has moved too far, or a bag is another rig's"
+            )
+        self.usable = steady
+        return Sightings(code, evidence, centres, noise)
+
+    def _inputs(self, index: NDArray[np.int64]) -> Iterator[Image]:
+        stabiliser = open_stabiliser(self.view, self.scene) if self.source.recorded else None
+        for frame in self.source.pictures(index):
+            frame = self.scene if frame is None else frame
+            yield as_bytes(stabiliser(frame)) if stabiliser else preprocess(frame, self.view)
 
 
-def sight(encoder: exported.Encoder, view: View, inputs: Iterable[Image]) -> Sightings:
+def spread(source: Source, count: int) -> NDArray[np.int64]:
+    """About `count` frames' numbers. The step is odd, so that it does not keep time with clips."""
+    total = len(source.actions)
+    return np.arange(0, total, max(1, total // count) | 1)
+
+
+def sight(encoder: Encoder, inputs: Iterable[Image | Floats]) -> Sightings:
+    """Of inputs that are ready for an encoder with no parts."""
     rows = []
     for frames in inputs:
         encoder.frames[:] = frames
-        rows.append((*encoder(), encoder.centres[:, ::-1].copy()))
-    code, evidence, centres = (
-        torch.from_numpy(np.array(column, np.float32)) for column in zip(*rows, strict=True)
-    )
-    return Sightings(code, evidence, torch.tensor(view.crop[:2]) + view.shrink * (centres + 0.5))
+        rows.append((*encoder(), encoder.centres.copy(), encoder.noise.copy()))
+    columns = zip(*rows, strict=True)
+    return Sightings(*(torch.from_numpy(np.array(column, np.float32)) for column in columns))
 
 
 class Foregrounds(Clips):

@@ -6,8 +6,8 @@ from pc3.bundle.manifest import MAX_DELAY
 from pc3.collect.identification import Commands, bend, fit_response
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
-from pc3.training.data.dataset import Clips
-from pc3.training.model import Flawed
+from pc3.training.data.clips import Clips
+from pc3.training.flaws import Flawed
 
 SPAN = 0.07  # seconds between the frames that give an acceleration
 SAMPLES = 10_000

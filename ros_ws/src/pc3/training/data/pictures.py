@@ -38,5 +38,5 @@ class Pictures:
     def sight(self, model: onnx.ModelProto) -> Sightings:
         stacks, back = np.unique(self._stacks.numpy(), axis=0, return_inverse=True)
         frames = self._frames.numpy()
-        seen = sight(Encoder(model, self._view), self._view, (frames[stack] for stack in stacks))
+        seen = sight(Encoder(model), (frames[stack] for stack in stacks))
         return Sightings(*(field[back.ravel()] for field in seen))

@@ -1,96 +1,110 @@
 """Film a simulated task from random states, under random actions. Only pixels and actions leave."""
 
 import math
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
-from pc3.bundle.manifest import View
 from pc3.control.state import limits, reach
 from pc3.sim.task import Resettable
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
-from pc3.support.progress import track, waiting
-from pc3.training.data.clips import Shard
-from pc3.training.data.view import Survey
-from pc3.vision.preprocess import preprocess
+from pc3.support.files import atomic
+from pc3.support.progress import track
+from pc3.training.data.clips import Clips
+from pc3.vision.decode import decompress, to_jpeg
 
 SHARD_CLIPS = 100
-SURVEY_CLIPS, SURVEY_FRAMES = 100, 11
-SCENE_FRAMES = 31
-WHOLE_PIXELS = 80 * 80  # the paper's training takes a frame of up to this many as it is
+RAW_PIXELS = 160 * 120  # larger frames wait on disk as JPEG
 HOLD_CHANCE = 0.7
 CONTRAST = 40  # grey levels, that are the rig and not noise
 
 
-@waiting("finding what moves")
-def survey(task: Resettable, goal: Image, seed: int) -> tuple[View, Image]:
-    """What the encoder should see, and the scene without the rig."""
-    rng, moving = np.random.default_rng([seed, 0]), Survey(goal)
-    seen: list[Image] = []
-    actions = _pushes(task, rng, SURVEY_CLIPS, SURVEY_FRAMES)
-    for frame, _ in islice(task.film(rng, range(SURVEY_CLIPS), actions), 0, None, 5):
-        moving.add(frame)
-        seen += [frame] * (len(seen) < 3 * SCENE_FRAMES)
-    view = moving.view()
-    if paper := task.recipe.paper:
-        whole = {"crop": (0, 0, view.width, view.height), "shrink": 1}
-        small = view.width * view.height <= WHOLE_PIXELS
-        view = view.model_copy(update={"frames": paper.frames} | (whole if small else {}))
-    return view, np.median(seen[::3], 0).astype(np.uint8)
+class Simulation:
+    """A `Source` of the recipe's clips, shared evenly among a `family`'s variants."""
+
+    recorded = False
+
+    def __init__(self, task: Resettable, seed: int, jobs: int = 1, family: bool = False) -> None:
+        self._task, self._seed, self._jobs = task.undisturbed(), seed, jobs
+        self._variants = list(self._task.variants(seed)) if family else [self._task]
+        self.name, self.loop, self.region = task.name, task.loop(), task.region
+        self.width = task.camera.width
+        with closing(self._task.open()) as plant:
+            plant.reset(seed, "goal")
+            self.goal = plant.render()
+
+    @property
+    def fingerprint(self) -> object:
+        return self._task.fingerprint, len(self._variants)
+
+    def open(self, folder: Path) -> None:
+        """Keeps the shards that the folder already has."""
+        each, shards = math.ceil(self._task.recipe.clips / len(self._variants)), {}
+        for number, variant in enumerate(self._variants):
+            clips = range(number * each, (number + 1) * each)
+            for i in range(0, each, SHARD_CLIPS):
+                shards[folder / f"{clips[i]:06}.npz"] = variant, number, clips[i : i + SHARD_CLIPS]
+        missing = [path for path in shards if not path.exists()]
+        filmed = Parallel(self._jobs, return_as="generator_unordered")(
+            delayed(_film_shard)(*shards[path], path, self._seed) for path in missing
+        )
+        for _ in track(filmed, "collect", len(shards), len(shards) - len(missing)):
+            pass
+        self._paths = list(shards)
+        self.actions, self.lengths, self.variants = (
+            np.concatenate([_read(path, field) for path in shards])
+            for field in ("actions", "lengths", "variants")
+        )
+
+    def pictures(self, index: NDArray[np.int64]) -> Iterator[Image | None]:
+        first = 0
+        for path in self._paths:
+            frames, ends = _read(path, "frames"), _read(path, "ends")
+            for i in index[(index >= first) & (index < first + len(ends) - 1)] - first:
+                data = frames[ends[i] : ends[i + 1]]
+                raw = data.size == self.goal.size
+                yield data.reshape(self.goal.shape) if raw else decompress(data.tobytes())
+            first += len(ends) - 1
+
+    def align(self, codes: Floats, clips: Clips) -> tuple[float | None, Floats]:
+        return None, self.actions
 
 
-def film(
-    variants: Sequence[Resettable], view: View, scene: Image, folder: Path, seed: int, jobs: int
-) -> None:
-    """Fill `folder` with the recipe's clips, keeping the shards that it already has.
-
-    They are shared evenly among the variants, of which one rig has one.
-    """
-    each, shards = math.ceil(variants[0].recipe.clips / len(variants)), {}
-    for variant in range(len(variants)):
-        clips = range(variant * each, (variant + 1) * each)
-        for i in range(0, each, SHARD_CLIPS):
-            shards[folder / f"{clips[i]:06}.npz"] = (
-                variants[variant],
-                variant,
-                clips[i : i + SHARD_CLIPS],
-            )
-    missing = [path for path in shards if not path.exists()]
-    filmed = Parallel(jobs, return_as="generator_unordered")(
-        delayed(_film_shard)(*shards[path], view, scene, path, seed) for path in missing
-    )
-    for _ in track(filmed, "collect", len(shards), len(shards) - len(missing)):
-        pass
+def _read(path: Path, field: str) -> NDArray[np.generic]:
+    with np.load(path) as arrays:
+        return np.asarray(arrays[field])
 
 
-def _film_shard(
-    task: Resettable, variant: int, numbers: range, view: View, scene: Image, path: Path, seed: int
-) -> None:
+def _film_shard(task: Resettable, variant: int, numbers: range, path: Path, seed: int) -> None:
     rng, recipe = np.random.default_rng([seed, 1, numbers.start]), task.recipe
     length = recipe.paper.frames + 1 if recipe.paper else recipe.clip_frames
-    shots = task.film(rng, numbers, _pushes(task, rng, len(numbers), length))
-    frames, actions = zip(*((preprocess(frame, view), u) for frame, u in shots), strict=True)
-    fractions = (np.array(actions) / reach(task.loop().actuators)).astype(np.float32)
-    pictures = np.stack(frames)
+    frames, actions, borders = [], [], []
+    for frame, action in task.film(rng, numbers, _pushes(task, rng, len(numbers), length)):
+        frames.append(frame.tobytes() if frame.size <= 3 * RAW_PIXELS else to_jpeg(frame, 92))
+        borders.append(np.concatenate([frame[0], frame[-1], frame[:, 0], frame[:, -1]]))
+        actions.append(action)
     kept: NDArray[np.bool_] = np.ones(len(numbers), bool)
-    if recipe.in_view:
-        kept[_at_the_edge(pictures, preprocess(scene, view)).nonzero()[0] // length] = False
+    if recipe.in_view:  # at the edge a part may be cut off, and its centroid is no point of the rig
+        reached = (abs(np.array(borders) - np.median(borders, 0)) > CONTRAST).any((1, 2))
+        kept[reached.nonzero()[0] // length] = False
         if not kept.any() and len(kept) == SHARD_CLIPS:
             raise InputError("the rig always reaches the picture's edge, so in_view leaves no clip")
     chosen, lengths = kept.repeat(length), np.full(kept.sum(), length)
-    Shard(pictures[chosen], fractions[chosen], lengths, 0 * lengths + variant).save(path)
-
-
-def _at_the_edge(frames: Image, scene: Image) -> NDArray[np.bool_]:
-    """There a part may be cut off, and its centroid is then no point of the rig."""
-    edge = np.ones(scene.shape[:2], bool)
-    edge[1:-1, 1:-1] = False
-    return np.asarray((abs(frames[:, edge].astype(int) - scene[edge]) > CONTRAST).any((1, 2)))
+    frames = [frame for frame, keep in zip(frames, chosen, strict=True) if keep]
+    with atomic(path) as scratch:
+        np.savez(
+            scratch,
+            frames=np.frombuffer(b"".join(frames), np.uint8),
+            ends=np.cumsum([0, *map(len, frames)]),
+            actions=(np.array(actions) / reach(task.loop().actuators)).astype(np.float32)[chosen],
+            lengths=lengths,
+            variants=0 * lengths + variant,
+        )
 
 
 def _pushes(task: Resettable, rng: np.random.Generator, clips: int, frames: int) -> Floats:

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from pc3.control.state import assemble
 from pc3.training import losses
-from pc3.training.data.dataset import Clips, Dataset
+from pc3.training.data.dataset import Dataset
 from pc3.training.dynamics.network import Dynamics
 from pc3.training.dynamics.surface import normals
+from pc3.training.encoders.learner import Learner
 from pc3.training.encoders.polish import Polish
-from pc3.training.encoders.registry import Learner
 from pc3.training.export.calibrate import spread_out
 from pc3.training.optimise import Adam, optimise
 
@@ -21,7 +21,7 @@ CURVATURE_STEP = 0.1
 CURVATURE_WEIGHT = 7.0
 WHITENING_WEIGHT = 3.0
 JOINT_WINDOW = 6  # frames: two make the first state, and the rest are predicted
-REFIT_WINDOW = 10
+REFIT_WINDOW, REFIT_SECONDS = 10, 0.11  # at least
 SETTLING = (5 / 6, 0.5), (0.7, 0.3), (0.6, 0.2)  # the filter gains of a least-squares line
 BATCH = 128
 OFF_SURFACE = 0.1
@@ -32,9 +32,10 @@ OUTLIER = 0.02  # code error past which the refit stops caring, as when a cart h
 
 
 def fit_jointly(
-    learner: Learner, dynamics: Dynamics, data: Clips, steps: int, seed: int, folder: Path
+    learner: Learner, dynamics: Dynamics, steps: int, seed: int, folder: Path
 ) -> dict[str, list[float]]:
     """PC3 on predictions one to four steps ahead; one step is too easy at camera rates."""
+    data = learner.clips
     windows = data.windows(JOINT_WINDOW)
     spread = nn.Linear(dynamics.first.in_features, (JOINT_WINDOW - 2) * dynamics.code_size)
     nn.init.zeros_(spread.weight)
@@ -52,7 +53,7 @@ def fit_jointly(
             "cpc": losses.cpc(*by_step),
             "consistency": losses.consistency(*by_step),
             "curvature": _curvature(dynamics, state.detach(), actions[:, 1], generator),
-            "whitening": WHITENING_WEIGHT * losses.whitening(codes.flatten(0, 1)),
+            "whitening": WHITENING_WEIGHT * losses.whitening(learner.whitened(codes)),
             **own,
         }
 
@@ -61,7 +62,8 @@ def fit_jointly(
 
 
 def refit_windows(data: Dataset, held_out: bool = False) -> Tensor:
-    return data.windows(min(REFIT_WINDOW, int(data.lengths.max())), held_out)
+    size = max(REFIT_WINDOW, round(REFIT_SECONDS / data.source.loop.period))
+    return data.windows(min(size, int(data.lengths.max())), held_out)
 
 
 def fit_polish(

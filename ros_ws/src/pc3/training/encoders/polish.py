@@ -52,8 +52,8 @@ class Polish(nn.Module):
         return encoder
 
     @classmethod
-    def detach(cls, encoder: onnx.ModelProto, size: int) -> tuple[onnx.ModelProto, Self]:
-        """The reverse of `attach`. An encoder that has none gets one that changes nothing."""
+    def detach(cls, encoder: onnx.ModelProto, size: int) -> tuple[onnx.ModelProto, Self | None]:
+        """The reverse of `attach`."""
         encoder, polish = copy.deepcopy(encoder), cls(size)
         graph = encoder.graph
         weights = {
@@ -66,7 +66,7 @@ class Polish(nn.Module):
             del graph.initializer[-len(weights) :]
             del graph.node[-sum(node.name.startswith(NAME) for node in graph.node) :]
             _rename(encoder, RAW, "code")
-        return encoder, polish
+        return encoder, polish if weights else None
 
 
 def _rename(model: onnx.ModelProto, old: str, new: str) -> None:

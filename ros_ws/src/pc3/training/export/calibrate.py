@@ -7,7 +7,9 @@ from torch import Tensor
 from pc3.bundle.manifest import Box, Gains, Latent, Region, Walls
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
-from pc3.training.data.dataset import Clips, Sightings
+from pc3.training.data.clips import Clips
+from pc3.training.data.dataset import Sightings
+from pc3.vision.sequence import least_evidence
 
 INSIDE = 0.7  # of the way from the region's middle to its side: the planner's wall, at most
 
@@ -18,11 +20,14 @@ def latent_settings(seen: Sightings, data: Clips, velocity_scale: float, gains: 
     pairs = codes[data.windows(2)]
     fastest = (pairs[:, 1] - pairs[:, 0]).norm(dim=-1).quantile(0.999)
     least, most = np.quantile(evidence.numpy(), [0.001, 0.999], 0) * [[1 / 3], [2]]
+    if seen.noise.numel():  # its evidence is a score, which says nothing near 0
+        least, most = least_evidence(evidence.numpy()), np.full_like(most, 10)
     return Latent(
         **dict(gains),
         code_size=codes.shape[1],
         velocity_scale=velocity_scale,
         max_jump=1.5 * float(fastest),
+        noise=(np.quantile(seen.noise.numpy(), 0.8, 0) + 1e-12).tolist(),
         evidence=list(zip(least.tolist(), most.tolist(), strict=True)),
     )
 

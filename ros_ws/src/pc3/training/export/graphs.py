@@ -47,7 +47,7 @@ def export_encoder(encoder: nn.Module, data: Dataset) -> tuple[onnx.ModelProto, 
     stacks = data.sample(100).float().unfold(0, len(blank), 1).movedim(-1, 1)
     with torch.no_grad():
         codes = torch.cat([encoder(stack)[0] for stack in stacks])
-    exported = sight(Encoder(model, data.view), data.view, stacks.numpy()).code
+    exported = sight(Encoder(model), stacks.numpy()).code
     return model, _compare("encoder", exported.numpy(), codes)
 
 

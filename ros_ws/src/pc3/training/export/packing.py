@@ -6,8 +6,9 @@ from importlib.metadata import version
 import torch
 
 from pc3.bundle.bundle import Bundle
-from pc3.bundle.manifest import FORMAT, Loop, Manifest, Provenance, Walls
+from pc3.bundle.manifest import FORMAT, Manifest, Provenance, Walls
 from pc3.plan.objective import GoalReader, fit_bundle_value, make_cost, value_graph
+from pc3.plan.value import HORIZON, horizon_for
 from pc3.support.arrays import Image
 from pc3.training.config import Recipe
 from pc3.training.data.dataset import Dataset
@@ -21,13 +22,12 @@ CELL = 0.25  # in the state's units; one sample is taken from each, at most
 def describe(
     model: Model,
     data: Dataset,
-    rig: str,
-    loop: Loop,
     walls: Walls,
     recipe: Recipe,
     command: str,
     seed: int,
 ) -> Manifest:
+    loop = data.source.loop.model_copy(update={"delay": model.delay})
     provenance = Provenance(
         command=command,
         seed=seed,
@@ -37,10 +37,13 @@ def describe(
         losses=model.losses,
         errors=model.errors,
     )
+    search = recipe.search
+    if search.horizon == HORIZON:
+        search = search.model_copy(update={"horizon": horizon_for(loop.period)})
     doubt = recipe.caution * model.checks["prediction_error"] ** 2
     return Manifest(
         format=FORMAT,
-        rig=rig,
+        rig=data.source.name,
         **dict(loop),
         view=data.view,
         latent=calibrate.latent_settings(
@@ -49,7 +52,7 @@ def describe(
         weights=recipe.weights.model_copy(update={"velocity": recipe.weights.velocity + doubt}),
         walls=walls,
         terminal=recipe.terminal,
-        search=recipe.search,
+        search=search,
         provenance=provenance,
     )
 
