@@ -7,7 +7,7 @@ BENCHMARKS := closed_loop robustness faults soak replay live training own_rig pa
 demo: .venv/extras-cpu,ros,sim
 	$(BIN)/pc3 run cartpole --animation out/cartpole.gif --report out/cartpole.html
 
-test: .venv/extras-cpu,ros,sim,train,dmc,dev .venv/gpu-wheel
+test: .venv/extras-cpu,ros,sim,train,dmc,gym,dev .venv/gpu-wheel
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -15,11 +15,11 @@ test: .venv/extras-cpu,ros,sim,train,dmc,dev .venv/gpu-wheel
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore tests/ros
 	$(BIN)/python -m pytest tests/ros  # alone, because they run on the wall clock
 
-bench: .venv/extras-cpu,ros,sim,train,dmc,dev,peers
+bench: .venv/extras-cpu,ros,sim,train,dmc,gym,dev,peers
 	status=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 # Records the versions that are in .venv now.
-lock: .venv/extras-cpu,ros,sim,train,dmc,dev,peers
+lock: .venv/extras-cpu,ros,sim,train,dmc,gym,dev,peers
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
 
 .venv/extras-%: pyproject.toml setup.py constraints.txt | $(BIN)/python

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from pc3.support.errors import InputError
 from pc3_cli.options import (
     BackendOption,
     Delay,
@@ -37,16 +38,19 @@ def evaluate(
     """Score a model on seeded episodes in lock-step, with no ROS.
 
     Args:
-        task: A shipped rig's name, a rig file, paper/<task> or dmc/<domain>-<task>.
+        task: A shipped rig's name, a rig file, paper/<task>, dmc/<domain>-<task> or gym:<ID>.
         episodes: How many to run.
         seed: The first episode's; the rest count up from it.
     """
-    from pc3.sim.task import check_model_fits
+    from pc3.sim.task import GYM, check_model_fits
     from pc3.sim.tasks import load_task
 
     rig = load_task(task)
+    if model is None and task.startswith(GYM):
+        raise InputError(f"give --model: `pc3 learn {task}` makes one")
 
     from pc3 import Controller
+    from pc3.analysis.evaluate import NEAR
     from pc3.analysis.evaluate import evaluate as run_episodes
     from pc3.analysis.score import describe, summarise
     from pc3.bundle.bundle import Bundle
@@ -74,5 +78,10 @@ def evaluate(
         f"{rig.name}: {sum(outcome.success for outcome in outcomes)} of {episodes} succeeded, "
         f"{summary['percent_in_goal']:.1f}% of the time in the goal (back end: {chosen})"
     )
+    if any(outcome.from_camera for outcome in outcomes):
+        print(
+            "judged from the camera, because the environment's info has no in_goal: "
+            f"in the goal means that the model's code is within {NEAR} of the goal picture's"
+        )
     if "mean_return" in summary:
         print(f"mean return: {summary['mean_return']:.1f}")

@@ -1,7 +1,10 @@
 """Seeded episodes in lock-step, with no ROS."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+
+import numpy as np
 
 from pc3.analysis.score import Outcome, score
 from pc3.bundle.bundle import Bundle
@@ -11,6 +14,7 @@ from pc3.sim.task import Task, check_model_fits
 from pc3.support.progress import track
 
 EPISODES_PER_JOB = 5
+NEAR = 0.25  # the goal, in the code's standard deviations
 
 
 def episode(plant: Plant, controller: Controller, seed: int, seconds: float) -> Iterator[Truth]:
@@ -23,6 +27,14 @@ def episode(plant: Plant, controller: Controller, seed: int, seconds: float) -> 
             action = controller.step(frame, step * plant.frame_period)
         plant.advance(action, plant.frame_period)
         yield plant.truth()
+        if plant.ended:
+            return
+
+
+def sees_goal(controller: Controller) -> bool:
+    """Whether the newest latent's code is near the one that the planner aims for."""
+    goal, latent = controller.planner.aim.code, controller.latent
+    return latent is not None and bool(np.linalg.norm(latent.state[: len(goal)] - goal) <= NEAR)
 
 
 def evaluate(
@@ -37,7 +49,7 @@ def evaluate(
 
     check_model_fits(rig, bundle.manifest)
     batches = [seeds[i : i + EPISODES_PER_JOB] for i in range(0, len(seeds), EPISODES_PER_JOB)]
-    results = Parallel(jobs if len(batches) > 1 else 1, return_as="generator")(
+    results = Parallel(jobs if rig.detach() and len(batches) > 1 else 1, return_as="generator")(
         delayed(_run)(rig, bundle, batch, make_controller) for batch in batches
     )
     return [outcome for batch in track(results, "episodes", len(batches)) for outcome in batch]
@@ -51,9 +63,23 @@ def _run(
         for seed in seeds:
             if (goal := rig.goal_picture(seed)) is not None:
                 controller.set_goal(goal)
-            truths = list(episode(plant, controller, seed, rig.success.until))
-            stopped = controller.commander.stopped
-            counted = "" if stopped in rig.forgiven else stopped
-            outcome = score(seed, truths, plant.frame_period, rig.success.after, counted)
-            outcomes.append(outcome._replace(stopped=stopped))
+            outcomes.append(_judge(rig, plant, controller, seed))
     return outcomes
+
+
+def _judge(rig: Task, plant: Plant, controller: Controller, seed: int) -> Outcome:
+    """Run and score an episode. One that terminates fails, unless its info says `in_goal`."""
+    truths, from_camera = [], False
+    for truth in episode(plant, controller, seed, rig.success.until):
+        if truth.in_goal is None:
+            from_camera = True
+            truth = truth._replace(in_goal=sees_goal(controller) and not truth.terminated)
+        truths.append(truth)
+    after, period = rig.success.after, plant.frame_period
+    if truths[-1].terminated:
+        after = math.inf
+    elif plant.ended:  # if it was cut short, the same share of it must be in the goal
+        after *= len(truths) / round(rig.success.until / period)
+    stopped = controller.commander.stopped
+    outcome = score(seed, truths, period, after, "" if stopped in rig.forgiven else stopped)
+    return outcome._replace(stopped=stopped, from_camera=from_camera)

@@ -16,6 +16,7 @@ class Outcome(NamedTuple):
     hit_stop: bool
     stopped: str = ""  # why the guard cut the command off, if it did
     reward: float | None = None
+    from_camera: bool = False  # the model judged the goal, because the simulator does not say
 
 
 def score(

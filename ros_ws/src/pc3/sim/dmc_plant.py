@@ -33,12 +33,16 @@ class DmcPlant:
             raise ValueError(f"{self.name} cannot be reset to {to}")
         self._environment.task.random.seed(seed % 2**32)
         self._environment.reset()
-        self._reward, self._hit_stop = 0.0, False
+        self._reward, self._hit_stop, self.ended = 0.0, False, False
 
     def advance(self, action: Floats, seconds: float) -> None:
         for _ in range(round(seconds / self._environment.control_timestep())):
-            self._reward += self._environment.step(action).reward
+            step = self._environment.step(action)
+            self._reward += step.reward
             self._hit_stop |= self.physics.data.nl > 0
+            if step.last():
+                self.ended = True
+                break
 
     def render(self) -> Image:
         width, height = self.frame_size

@@ -21,6 +21,8 @@ CHANGEABLE = "actuator_gainprm", "body_mass", "body_inertia", "dof_damping", "do
 
 
 class MujocoPlant:
+    ended = False  # a rig runs for ever
+
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self.name = rig.name

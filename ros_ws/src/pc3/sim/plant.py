@@ -9,9 +9,10 @@ from pc3.support.arrays import Floats, Image
 class Truth(NamedTuple):
     """What the simulator knows and the controller must not: for scoring only."""
 
-    in_goal: bool
+    in_goal: bool | None  # None if the simulator does not say
     hit_stop: bool  # at any time since the reset
     reward: float | None = None  # since the reset, where the task has one
+    terminated: bool = False  # the episode ended on what happened, and not on a time limit
 
 
 class Plant(Protocol):
@@ -21,6 +22,10 @@ class Plant(Protocol):
     frame_size: tuple[int, int]  # width, height
     actuators: list[Actuator]
     episode: float  # seconds after which it must be reset; infinite for a rig
+
+    @property
+    def ended(self) -> bool:
+        """The episode has terminated or been truncated: reset it before the next `advance`."""
 
     def reset(self, seed: int, to: Literal["start", "explore", "goal"] = "start") -> None:
         """Draw a state from the named set. The seed also fixes the sensor noise."""

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat
 
 from pc3.sim.physics import Physics, Ranges
 from pc3.sim.plant import Plant
-from pc3.sim.task import Episode, Resettable, Task
+from pc3.sim.task import GYM, Episode, Resettable, Task
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
 from pc3.support.files import shipped
@@ -79,6 +79,10 @@ class Rig(MujocoTask, Resettable):
 
 def load_rig(task: str) -> Rig:
     """Read a shipped rig by name, or a rig file by path."""
+    if task.startswith(GYM):
+        raise InputError(
+            f"this needs a MuJoCo rig; {task} works with `pc3 learn`, `pc3 collect` and `pc3 eval`"
+        )
     known = {path.stem: path for path in sorted(shipped("sim").glob("*.yaml"))}
     path = known.get(task, Path(task).expanduser())
     if not path.is_file():

@@ -15,6 +15,8 @@ from pc3.support.errors import InputError
 from pc3.support.schema import Schema
 from pc3.training.config import Recipe, recipe_for_recordings
 
+GYM = "gym:"  # before the ID of a Gymnasium environment
+
 
 class Camera(Schema):
     name: str
@@ -41,6 +43,7 @@ class Episode(Schema):
 class Task(Schema):
     lag: ClassVar[int] = 1  # steps from a frame to the first use of its plan, as on the nodes
     forgiven: ClassVar[tuple[str, ...]] = ()  # stops that are reported, but fail no episode
+    names_actuators: ClassVar[bool] = True  # if not, a model need only have as many
 
     rate: float = Field(ge=1, le=1000)
     camera: Camera
@@ -62,6 +65,10 @@ class Task(Schema):
 
     @abstractmethod
     def open(self) -> Plant: ...
+
+    def detach(self) -> bool:
+        """Make every plant from now on a new one, in any process. False if that cannot be done."""
+        return True
 
     def goal_picture(self, seed: int) -> Image | None:
         """That episode's, if the episodes have different goals."""
@@ -104,7 +111,11 @@ def check_model_fits(rig: Task, manifest: Manifest) -> None:
     if abs(manifest.period * rig.rate - 1) > 0.005:
         rates = f"{1 / manifest.period:g} Hz, but {rig.name} has {rig.rate:g} Hz"
         raise InputError(f"the model has rate {rates}")
-    manifest.check_actuators(rig.actuators, rig.name)
+    if rig.names_actuators:
+        manifest.check_actuators(rig.actuators, rig.name)
+    elif len(manifest.actuators) != len(rig.actuators):
+        counts = f"{len(manifest.actuators)} actuator(s), but {rig.name} has {len(rig.actuators)}"
+        raise InputError(f"the model drives {counts}")
     for wanted, allowed in zip(manifest.actuators, rig.actuators.values(), strict=True):
         if wanted.low < allowed.low or wanted.high > allowed.high:
             raise InputError(

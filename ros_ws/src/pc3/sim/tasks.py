@@ -4,10 +4,11 @@ from typing import TypeVar
 
 from pydantic import Field
 
+from pc3.sim.gym_task import GymTask
 from pc3.sim.paper.task import TRIALS, PaperTask
 from pc3.sim.plant import Plant
 from pc3.sim.rig_file import MujocoTask, load_rig
-from pc3.sim.task import Task
+from pc3.sim.task import GYM, Task
 from pc3.support.errors import InputError
 from pc3.support.files import shipped
 from pc3.support.yaml_file import read_yaml
@@ -40,7 +41,9 @@ class DmcTask(MujocoTask):
 
 
 def load_task(name: str) -> Task:
-    """A shipped rig's name, a rig file's path, paper/<task> or dmc/<domain>-<task>."""
+    """A shipped rig's name, a rig file's path, paper/<task>, dmc/<domain>-<task> or gym:<ID>."""
+    if name.startswith(GYM):
+        return GymTask.named(name.removeprefix(GYM))
     if not name.startswith((DMC, PAPER)) or name.endswith((".yaml", ".yml")):
         return load_rig(name)
     if name.startswith(PAPER):

@@ -9,6 +9,7 @@ EXTRAS = {
     "rclpy": "ros",
     "torch": "train",
     "dm_control": "dmc",
+    "gymnasium": "gym",
 }
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pc3.analysis.evaluate import episode
+from pc3.analysis.evaluate import NEAR, episode
 from pc3.analysis.imagine import Imagination
 from pc3.analysis.score import score
 from pc3.bundle.bundle import Bundle
@@ -23,7 +23,6 @@ from pc3.sim.task import Task
 from pc3.support.arrays import Floats
 
 HOLD, IMAGINED = 1, 6  # seconds after the rig's time limit, and in all on the learned model
-NEAR = 0.25  # the goal, in the code's standard deviations
 
 
 class TimedPlanner(Planner):

@@ -123,6 +123,8 @@ class PaperTask(Resettable):
 
 
 class PaperPlant:
+    ended = False  # it has no time limit of its own
+
     def __init__(self, task: PaperTask) -> None:
         self._task, self._domain, self.name = task, task.domain, task.name
         self.period = self.frame_period = task.domain.period
