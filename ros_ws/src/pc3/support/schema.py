@@ -1,11 +1,11 @@
 """The base of every settings file, and one-line errors for them."""
 
-from difflib import get_close_matches
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from pc3.support.errors import InputError
+from pc3.support.spelling import near_miss
 
 NUMBERS = int, float, int | None, float | None
 
@@ -31,8 +31,8 @@ class Schema(BaseModel):
     def _refuse_unknown_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                valid = get_close_matches(str(key), cls.model_fields, 1) or list(cls.model_fields)
-                raise ValueError(f"unknown key {key!r}; expected {' or '.join(valid)}")
+                valid = near_miss(str(key), cls.model_fields) or " or ".join(cls.model_fields)
+                raise ValueError(f"unknown key {key!r}; expected {valid}")
             if isinstance(data[key], bool) and cls.model_fields[key].annotation in NUMBERS:
                 raise ValueError(
                     f"{key}: a number is needed; YAML reads yes, no, on and off as truths"

@@ -1,7 +1,6 @@
 """Declaring a node's parameters."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -9,6 +8,7 @@ from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 
 from pc3.support.errors import InputError
+from pc3.support.spelling import near_miss
 
 Value = TypeVar("Value", str, int, float, bool)
 
@@ -30,7 +30,7 @@ def check_spelling(nodes: Sequence[Node]) -> None:
     known = {name for node in nodes for name in node.get_parameters_by_prefix("")}
     for node in nodes:
         for name in node._parameter_overrides.keys() - known:
-            for meant in get_close_matches(name, known, 1, 0.8):
+            if meant := near_miss(name, known, 0.8):
                 raise InputError(f"unknown parameter {name!r}; expected {meant}")
 
 

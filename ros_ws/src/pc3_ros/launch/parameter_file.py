@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 from pathlib import Path
 
 from pc3.support.errors import InputError
+from pc3.support.spelling import near_miss
 from pc3.support.yaml_file import read_yaml
 from pc3_ros.launch.graph import NodeSpec
 
@@ -23,9 +23,9 @@ def check_parameter_file(path: Path, nodes: Sequence[NodeSpec]) -> None:
     for section in _sections(read_yaml(path), "", path):
         words = list(filter(None, section.split("/")))
         pattern = "".join(WILDCARDS.get(word, f"/{re.escape(word)}") for word in words)
-        if not any(re.fullmatch(pattern, name) for name in full.values()):
-            for meant in get_close_matches(words[-1] if words else "", full, 1, 0.85):
-                raise InputError(f"{path}: {section} is no node here; write /**/{meant}")
+        matched = any(re.fullmatch(pattern, name) for name in full.values())
+        if words and not matched and (meant := near_miss(words[-1], full, 0.85)):
+            raise InputError(f"{path}: {section} is no node here; write /**/{meant}")
 
 
 def _sections(tree: object, name: str, path: Path, depth: int = 0) -> Iterator[str]:

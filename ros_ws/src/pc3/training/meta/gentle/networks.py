@@ -8,8 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pc3.plan.mlp import Mlp
-
-SHARP = 1000  # squareplus(SHARP x) / SHARP is within 0.0005 of ReLU
+from pc3.support.squareplus import sharpened
 
 
 class Networks(nn.Module):
@@ -43,12 +42,10 @@ class Networks(nn.Module):
     def mlp(self, outputs: int | None = None) -> Mlp:
         """The first of these ReLU networks as the kernels run it, to that many outputs."""
         weights, biases = ([p[0].detach().numpy() for p in x] for x in (self.weights, self.biases))
-        last = weights[-1][:, :outputs] / SHARP
-        return Mlp(
-            (SHARP * weights[0], *weights[1:-1], last),
-            (*(SHARP * bias[0] for bias in biases[:-1]), biases[-1][0, :outputs]),
-            np.zeros((len(weights[0]), last.shape[1]), np.float32),
-        )
+        weights, biases = sharpened(weights, [bias[0] for bias in biases])
+        weights[-1], biases[-1] = weights[-1][:, :outputs], biases[-1][:outputs]
+        skip = np.zeros((len(weights[0]), len(biases[-1])), np.float32)
+        return Mlp(tuple(weights), tuple(biases), skip)
 
 
 def deep(inputs: int, width: int, outputs: int, count: int = 1) -> Networks:
