@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from pc3.bundle.bundle import Bundle
+from pc3.control.adaptation.nudges import PROBE
 from pc3.control.adaptation.transitions import (
     FRAMES,
     PRIOR,
@@ -29,6 +30,7 @@ MEMORY = 30  # average rows, over which the code is a running mean
 PATIENCE = 25  # rows over which the model's errors are running means
 GAIN_ERROR = 0.35  # the share of the actions' effect that a member's model may get wrong
 DOUBT = 0.1  # the share at which the memory is halved
+FRESH = round(PROBE.seconds * SECOND)  # evidence this young is not doubted
 
 
 class Adapter:
@@ -56,6 +58,7 @@ class Adapter:
 
     def forget(self) -> None:
         """Let new evidence soon outweigh the old."""
+        self._since: int | None = None  # the first row's stamp
         self._known = 0 * self._capacity + PRIOR
         self._errors = np.zeros(3)  # its size; it times the actions' effect; that effect squared
 
@@ -87,7 +90,11 @@ class Adapter:
         surplus = mean_error(codes, self._baseline(points))
         feature = np.tanh(self._encoder(point, surplus)[0])
         weight = (1 + np.tanh(self._weigher(point)[0])) / 2
-        memory = 1 / (1 + (self._gain_error / DOUBT) ** 2)  # what is known may be out of date
+        self._since = stamp if self._since is None else self._since
+        # Errors suggest that what is known is out of date. Within a probe's length it is not, and
+        # a shorter memory would only throw away all but the probe's last few rows.
+        doubt = 0 if 0 <= stamp - self._since < FRESH else self._gain_error
+        memory = 1 / (1 + (doubt / DOUBT) ** 2)
         self._known = np.minimum(self._known, PRIOR + memory * self._capacity) + weight
         self.code = self.code + (feature - self.code) * weight / self._known
         self._judge(codes, points)

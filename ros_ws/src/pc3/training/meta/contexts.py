@@ -32,13 +32,13 @@ class Rows:
         points = transitions.points_of(seen, actions, latent.velocity_scale)
         kept = transitions.informative(transitions.TAPER @ points, latent.code_size)
         kept &= transitions.Clearance(manifest.walls, latent.code_size)(seen)
-        self._codes, self._points, self._size = seen[kept], points[kept], manifest.state_size
+        self._codes, self._points, self.state_size = seen[kept], points[kept], manifest.state_size
         self.x = torch.from_numpy(transitions.TAPER @ self._points)
         self.variants = data.variants[index[kept, 0]]
 
     @torch.no_grad()
     def errors(self, dynamics: Dynamics) -> Tensor:
-        state, action = torch.from_numpy(self._points).tensor_split([self._size], -1)
+        state, action = torch.from_numpy(self._points).tensor_split([self.state_size], -1)
         predicted = dynamics(state, action).numpy()
         return torch.from_numpy(transitions.mean_error(self._codes, predicted))
 
@@ -50,6 +50,7 @@ class Contexts:
         self, rows: Rows, blind: Bundle, baseline: Dynamics, count: int, seed: int
     ) -> None:
         generator, errors = torch.Generator().manual_seed(seed), rows.errors(baseline)
+        self.rows, self.baseline = rows, baseline
         self.unit = float(errors.abs().mean())
         x, y = ([t[rows.variants == i] for i in range(count)] for t in (rows.x, errors / self.unit))
         for number, table in enumerate(x, 1):
@@ -58,7 +59,12 @@ class Contexts:
         ensembles = Ensembles(x, y, [32] * 3, generator)
         self._noise = 1.5 * ensembles.misses.abs().flatten(0, 1).median(0).values
         self.logged = padded(x), padded(y)
-        imagined = [torch.from_numpy(p).expand(count, -1, -1) for p in _imagined(blind, seed)]
+        self.probes, self.swings = _imagined(blind, seed)
+        taper, size = torch.from_numpy(transitions.TAPER), baseline.code_size
+        imagined = [
+            (taper @ rows_of(runs, size)).expand(count, -1, -1)
+            for runs in (self.probes, self.swings)
+        ]
         self._relabelled = [
             ensembles.relabel(draw(RELABELLED, generator, points)[0], generator)
             for points in [self.logged[0], *imagined]
@@ -74,8 +80,8 @@ class Contexts:
         return x[source, variants], y[source, variants]
 
 
-def _imagined(blind: Bundle, seed: int) -> list[Floats]:
-    """The points of rows that the probe and the planner would give."""
+def _imagined(blind: Bundle, seed: int) -> tuple[Floats, Floats]:
+    """The points (runs, steps, n + m) of the probe; and the planner's, as one run."""
     manifest, rng = blind.manifest, np.random.default_rng(seed)
     model, planner = Imagination(blind), Planner(blind, "cpu", "compiled")
     nudging, times = (
@@ -84,12 +90,13 @@ def _imagined(blind: Bundle, seed: int) -> list[Floats]:
     )
     probe = np.array([nudging.action(time, manifest.period) for time in times], np.float32)
     starts = model.at_rest(RUNS, rng)
-    probes = [model.push(start, probe) for start in starts]
-    swings = [model.control(planner, start, SECONDS, rng, SHAKE) for start in starts]
-    found = []
-    for runs in probes, swings:
-        points = np.array([point for run in runs for point in run])
-        rows = np.lib.stride_tricks.sliding_window_view(points, transitions.STEPS, 0)
-        rows = rows @ transitions.TAPER
-        found.append(rows[transitions.informative(rows, manifest.latent.code_size)])
-    return found
+    probes = [list(model.push(start, probe)) for start in starts]
+    swings = [p for start in starts for p in model.control(planner, start, SECONDS, rng, SHAKE)]
+    return np.array(probes), np.array([swings])
+
+
+def rows_of(runs: Floats, code_size: int) -> Tensor:
+    """Points (runs, steps, n + m) -> those of each informative row in turn (rows, STEPS, n + m)."""
+    rows = np.lib.stride_tricks.sliding_window_view(runs, transitions.STEPS, 1)
+    kept = transitions.informative(rows @ transitions.TAPER, code_size)
+    return torch.from_numpy(rows[kept].swapaxes(1, 2))

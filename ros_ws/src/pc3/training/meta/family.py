@@ -18,6 +18,7 @@ from pc3.training.data.dataset import Dataset
 from pc3.training.dynamics.fit import refit_dynamics
 from pc3.training.export import graphs
 from pc3.training.export.packing import valued
+from pc3.training.meta.calibration import calibrate
 from pc3.training.meta.contexts import Contexts, Rows
 from pc3.training.meta.family_policy import fit_policy
 from pc3.training.meta.gentle.task_encoder import TaskEncoder
@@ -53,6 +54,9 @@ def _fit(
     x, y = contexts.logged
     encoder = TaskEncoder(x.shape[2], y.shape[2], recipe.task_size, recipe.width, weighted=True)
     decoder = model.dynamics.conditioned(recipe.task_size)
+    assert decoder.task
+    # It starts near the task-blind model, and not with a random shift to unlearn.
+    nn.init.normal_(decoder.task.weight, std=0.15)
 
     def infer(generator: torch.Generator, step: int) -> Tensor:
         return encoder.forward(*contexts.draw(CONTEXTS[step % len(CONTEXTS)], generator))
@@ -63,6 +67,8 @@ def _fit(
     with torch.no_grad():
         exact, generator = encoder(x, y), torch.Generator().manual_seed(seed)
         rough = torch.cat([infer(generator, 1) for _ in range(CODES // count + 1)])
+    losses |= calibrate(encoder, decoder, exact, contexts, seed, folder / "task.pt")
+    with torch.no_grad():
         usual = encoder.weights(x).mean((0, 1))
     errors = checks.prediction_errors(decoder, codes, data, exact)
     held = Rows(codes, data, manifest, True)
