@@ -5,7 +5,7 @@ import json
 import shutil
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +45,7 @@ def lasting(rig: str, seconds: float, folder: Path) -> str:
 class Run:
     quick: bool
     folder: Path  # for what the benchmark makes
+    options: argparse.Namespace = field(default_factory=argparse.Namespace)
 
     def once(self, key: str, measure: Callable[..., Any], *arguments: Any) -> Any:
         """`measure(*arguments)`, unless an interrupted run of this benchmark already has it."""
@@ -56,15 +57,21 @@ class Run:
         return json.loads(path.read_text())
 
 
-def main(name: str, measure: Callable[[Run], Iterable[Figure]]) -> None:
+def main(
+    name: str,
+    measure: Callable[[Run], Iterable[Figure]],
+    add_options: Callable[[argparse.ArgumentParser], None] | None = None,
+) -> None:
     """Print each figure beside its target, and exit with 1 if one is missed."""
     parser = argparse.ArgumentParser(description=sys.modules[measure.__module__].__doc__)
     parser.add_argument(
         "--quick", action="store_true", help="a small sample, to check that it runs"
     )
     parser.add_argument("--json", action="store_true", help="print a JSON list instead of a table")
+    if add_options:
+        add_options(parser)
     options = parser.parse_args()
-    run = Run(options.quick, Path("out/benchmarks", name + "-quick" * options.quick))
+    run = Run(options.quick, Path("out/benchmarks", name + "-quick" * options.quick), options)
     run.folder.mkdir(parents=True, exist_ok=True)
     figures = list(measure(run))
     shutil.rmtree(run.folder / "unfinished", ignore_errors=True)
