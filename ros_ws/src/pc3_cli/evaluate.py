@@ -1,7 +1,9 @@
 """`pc3 eval`."""
 
+import sys
 from functools import partial
 from json import dumps
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
@@ -33,6 +35,9 @@ def evaluate(
     planner: PlannerOption = None,
     delay: Delay = None,
     jobs: Jobs = None,
+    record: Path | None = None,
+    compress: bool = False,
+    report: Path | None = None,
     json: Json = False,
 ) -> None:
     """Score a model on seeded episodes in lock-step, with no ROS.
@@ -41,6 +46,9 @@ def evaluate(
         task: A shipped rig's name, a rig file, paper/<task>, dmc/<domain>-<task> or gym:<ID>.
         episodes: How many to run.
         seed: The first episode's; the rest count up from it.
+        record: Record each episode as a rosbag2 in this folder, named seed-N.
+        compress: Compress those bags, without loss.
+        report: Write a report of each episode to this folder, named seed-N.html.
     """
     from pc3.sim.task import GYM, check_model_fits
     from pc3.sim.tasks import load_task
@@ -55,19 +63,30 @@ def evaluate(
     from pc3.analysis.score import describe, summarise
     from pc3.bundle.bundle import Bundle
 
-    bundle = Bundle.load(rig.name if model is None else model)
+    model, seeds = rig.name if model is None else model, range(seed, seed + episodes)
+    bundle = Bundle.load(model)
     bundle = bundle.adjusted(None, {"planner": planner} if planner else None)
     check_model_fits(rig, bundle.manifest)
+    controller, files = Controller, None
+    if record or report:
+        from pc3.analysis.episode_files import EpisodeFiles
+        from pc3.bags.recording_controller import RecordingController
+        from pc3.bags.writer import describe_rate
+
+        controller, files = RecordingController, EpisodeFiles(model, record, report, compress)
+        files.check(seeds)
+        if record:
+            print(describe_rate(record, rig.bytes_a_second, compress), file=sys.stderr)
     # Choose once, so that every episode runs on the same back end, already compiled.
     chosen = Controller(bundle, device, backend).planner.backend
     kind, _, place = chosen.partition(":")
     make = partial(
-        Controller,
+        controller,
         device=place or "cpu",
         backend=kind,
         delay=assumed_delay(delay, bundle.manifest.delay, rig.disturbances.delay),
     )
-    outcomes = run_episodes(rig, bundle, range(seed, seed + episodes), make, job_count(jobs))
+    outcomes = run_episodes(rig, bundle, seeds, make, job_count(jobs), files)
     summary = summarise(outcomes)
     if json:
         print(dumps({"task": rig.name, "backend": chosen, **summary}))
@@ -85,3 +104,6 @@ def evaluate(
         )
     if "mean_return" in summary:
         print(f"mean return: {summary['mean_return']:.1f}")
+    for label, folder in {"bags": record, "reports": report}.items():
+        if folder:
+            print(f"{label}: {folder}")

@@ -79,12 +79,8 @@ def run(
         from pc3.bags.writer import check_destination, describe_rate
 
         check_destination(record)
-        camera = settings.camera
-        rate = (3 * camera.width * camera.height + 5000) * (camera.rate or settings.rate)
-        print(
-            describe_rate(record, rate, compress or bool(settings.disturbances.jpeg)),
-            file=sys.stderr,
-        )
+        packed = compress or bool(settings.disturbances.jpeg)
+        print(describe_rate(record, settings.bytes_a_second, packed), file=sys.stderr)
 
     import mujoco  # noqa: F401  (a missing extra is explained here, not in a node's log)
     import rclpy  # noqa: F401

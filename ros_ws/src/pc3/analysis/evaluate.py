@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from pc3.support.progress import track
 
 EPISODES_PER_JOB = 5
 NEAR = 0.25  # the goal, in the code's standard deviations
+
+Keeper = Callable[[Controller, int, Callable[[], Outcome]], Outcome]
+"""Takes the controller, a seed and the function that runs that episode, and calls it."""
 
 
 def episode(plant: Plant, controller: Controller, seed: int, seconds: float) -> Iterator[Truth]:
@@ -43,6 +47,7 @@ def evaluate(
     seeds: Sequence[int],
     make_controller: Callable[..., Controller] = Controller,
     jobs: int = 1,
+    keep: Keeper | None = None,
 ) -> list[Outcome]:
     """One outcome per seed. They do not depend on `jobs`."""
     from joblib import Parallel, delayed  # an extra, which `pc3 tune` on a robot does without
@@ -50,20 +55,25 @@ def evaluate(
     check_model_fits(rig, bundle.manifest)
     batches = [seeds[i : i + EPISODES_PER_JOB] for i in range(0, len(seeds), EPISODES_PER_JOB)]
     results = Parallel(jobs if rig.detach() and len(batches) > 1 else 1, return_as="generator")(
-        delayed(_run)(rig, bundle, batch, make_controller) for batch in batches
+        delayed(_run)(rig, bundle, batch, make_controller, keep) for batch in batches
     )
     return [outcome for batch in track(results, "episodes", len(batches)) for outcome in batch]
 
 
 def _run(
-    rig: Task, bundle: Bundle, seeds: Sequence[int], make_controller: Callable[..., Controller]
+    rig: Task,
+    bundle: Bundle,
+    seeds: Sequence[int],
+    make_controller: Callable[..., Controller],
+    keep: Keeper | None,
 ) -> list[Outcome]:
     controller, outcomes = make_controller(bundle, lag=rig.lag), []
     with closing(rig.open()) as plant:
         for seed in seeds:
             if (goal := rig.goal_picture(seed)) is not None:
                 controller.set_goal(goal)
-            outcomes.append(_judge(rig, plant, controller, seed))
+            run = partial(_judge, rig, plant, controller, seed)
+            outcomes.append(keep(controller, seed, run) if keep else run())
     return outcomes
 
 

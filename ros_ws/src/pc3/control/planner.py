@@ -29,7 +29,7 @@ class Planner:
         lag: int = 1,
         aim: Aim | None = None,
     ) -> None:
-        self._bundle, self._lag = bundle, lag
+        self._bundle, self.lag = bundle, lag
         self._search = search = bundle.manifest.search
         if not 0 <= lag < search.horizon:
             raise InputError(f"the lag must be from 0 to {search.horizon - 1}, not {lag}")
@@ -75,7 +75,7 @@ class Planner:
             raise InputError(f"a latent of size {len(state)} is from another model")
         if latent.task_code and latent.task_code != self._task_code:
             self._set_code(latent.task_code)
-        start = latent.stamp + self._lag * self._period
+        start = latent.stamp + self.lag * self._period
         if self._plans and self._plans[0].step_at(start) is None:
             self.reset()
         for stamp in range(latent.stamp, start, self._period):
@@ -105,7 +105,7 @@ class Planner:
             backend=self.backend,
             aim=self.aim_number,
         )
-        self._plans = [plan, *self._plans[: self._lag]]
+        self._plans = [plan, *self._plans[: self.lag]]
         return plan
 
     def _make_aim(self, code: tuple[float, ...], weights: Weights) -> Aim:

@@ -30,6 +30,7 @@ class Settings(Schema):
     search: dict[str, int | float | str] = Field(
         default_factory=dict
     )  # where it is not the bundle's
+    lag: int = 1  # steps from a frame to the first use of its plan
     aim_number: int = 0
     aim: PackedAim | None = None
     region: Box | None = None  # in which `pc3 collect` kept the rig

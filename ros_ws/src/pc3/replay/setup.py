@@ -25,7 +25,7 @@ class Setup:
     def planner(self, settings: Settings) -> Planner:
         bundle = self.bundle.adjusted(settings.hardware, settings.search)
         aim = unpack_aim(settings.aim) if settings.aim else None
-        planner = Planner(bundle, self.device, self._backend(), aim=aim)
+        planner = Planner(bundle, self.device, self._backend(), settings.lag, aim)
         planner.aim_number = settings.aim_number
         return planner
 
@@ -37,7 +37,8 @@ class Setup:
         hardware = settings["command"].hardware if "command" in settings else None
         delay = self._delay(encoder := settings.get("encoder"))
         adapt = not encoder or encoder.adapt
-        return Controller(self.bundle, self.device, self._backend(), 1, hardware, delay, adapt)
+        lag = settings["planner"].lag if "planner" in settings else 1
+        return Controller(self.bundle, self.device, self._backend(), lag, hardware, delay, adapt)
 
     def _delay(self, settings: Settings | None) -> float:
         if self.delay is not None:

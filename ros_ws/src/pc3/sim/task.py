@@ -63,6 +63,12 @@ class Task(Schema):
         """For learning it from its recordings: nothing that a real rig's user would not know."""
         return recipe_for_recordings()
 
+    @property
+    def bytes_a_second(self) -> float:
+        """Of a recording: raw frames, and about 5 kB of other messages with each."""
+        camera = self.camera
+        return (3 * camera.width * camera.height + 5000) * (camera.rate or self.rate)
+
     @abstractmethod
     def open(self) -> Plant: ...
 
