@@ -4,9 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from pc3.control.state import assemble
+from pc3.support.squareplus import sharpened
 from pc3.training.dynamics.network import Dynamics
-
-SHARPNESS = 2**13  # squareplus(k x) / k is within 1 / 2k of a ReLU
 
 
 class GaussianDynamics(nn.Module):
@@ -29,12 +28,13 @@ class GaussianDynamics(nn.Module):
         planned = _FirstOrder(size, len(reach), width, velocity_scale=1)
         by_code, by_action = self.first.weight.split([size, len(reach)], 1)
         unused = torch.zeros(width, size + len(reach))
-        planned.first.weight[:] = SHARPNESS * torch.cat([by_code, unused, by_action * reach], 1)
-        planned.first.bias[:] = SHARPNESS * self.first.bias
-        planned.second.weight[:] = self.second.weight
-        planned.second.bias[:] = SHARPNESS * self.second.bias
-        planned.last.weight[:] = self.change.weight / SHARPNESS
-        planned.last.bias[:] = self.change.bias
+        first = torch.cat([by_code, unused, by_action * reach], 1)
+        weights, biases = sharpened(
+            [first, self.second.weight, self.change.weight],
+            [self.first.bias, self.second.bias, self.change.bias],
+        )
+        for layer, weight, bias in zip(planned.children(), weights, biases, strict=True):
+            layer.load_state_dict({"weight": weight, "bias": bias})
         return planned
 
 
