@@ -18,7 +18,7 @@ from benchmarks.harness import UNSEEN, Figure, Run, at_least, at_most, main
 from benchmarks.pendulum_optimum import optimal_returns
 from pc3.analysis.evaluate import evaluate
 from pc3.bundle.bundle import Bundle
-from pc3.sim.lockstep import SimulatedBench
+from pc3.sim.lockstep import LockstepRig
 from pc3.sim.tasks import load_task
 from pc3.training.lesson import Lesson
 from pc3.training.rounds import improve
@@ -32,7 +32,7 @@ DOMAINS = {  # the task that is learned on, and its steps a second
 RETURNS = {"cartpole-balance": 995, "cartpole-swingup": 860, "pendulum-swingup": None}
 
 
-class TimedBench(SimulatedBench):
+class TimedBench(LockstepRig):
     busy = 0.0  # seconds of simulating, which are the rig's time and not training's
 
     def record(self, collector, bag):

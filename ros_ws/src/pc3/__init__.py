@@ -1,19 +1,27 @@
 """Control a machine from a camera: a learned latent state, learned dynamics and iLQR."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pc3.support.errors import InputError
+from pc3.support.errors import InputError, Pc3Error
 
 if TYPE_CHECKING:
+    from pc3.api import learn, train
     from pc3.control.controller import Controller
+    from pc3.sim.gym_env import make_env
 
-__all__ = ["Controller", "InputError"]
+__all__ = ["Controller", "InputError", "Pc3Error", "learn", "make_env", "train"]
+
+_HOMES = {
+    "Controller": "control.controller",
+    "learn": "api",
+    "train": "api",
+    "make_env": "sim.gym_env",
+}
 
 
 def __getattr__(name: str) -> object:
     # Numba and ONNX Runtime take most of a second to import; `pc3 --help` needs neither.
-    if name == "Controller":
-        from pc3.control.controller import Controller
-
-        return Controller
+    if name in _HOMES:
+        return getattr(import_module(f"pc3.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'pc3' has no attribute {name!r}")

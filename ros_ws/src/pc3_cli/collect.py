@@ -34,7 +34,7 @@ def collect(
         out: A new folder for the bag.
         goal: Take the goal picture and save it as this new .png file.
         model: Explore with this model, in its region, in place of random pushes.
-        seconds: How long to record: 150, or 60 with a model.
+        seconds: How long to record: 45, or 40 with a model.
         countdown: Seconds in which to reach the rig and hold it up, before that picture.
         seed: Fixes the pushes; by default they differ each time.
     """
@@ -57,7 +57,7 @@ def collect(
     if out:
         check_destination(out)
         kept = None if region or no_end_stops else bundle and bundle.manifest.region
-        box = kept.box if kept else rig_access.choose_region(region, no_end_stops, settings)
+        box = kept.box if kept else rig_access.region_for(region, no_end_stops, settings)
     seed = randbits(20) if seed is None else seed
     with rig_access.open_bench(settings, namespace, image, seed) as bench:
         if goal:
@@ -71,6 +71,7 @@ def collect(
                 box = scaled(kept.box, bench.photograph().shape[1] / bundle.manifest.view.width)
             seconds = seconds or (Recipe().later_seconds if bundle else Recipe().first_seconds)
             rig_access.confirm(bench, out, seconds, yes or bool(task))
-            held = record(bench, Collector(bench.loop(), box, seed), out, seconds, bundle)
-            near = f", {held:.0f} s of them near the goal" * bool(bundle)
+            collector = Collector(bench.loop(), box, seed, bench.live)
+            explorer = record(bench, collector, out, seconds, bundle)
+            near = f", {explorer.held:.0f} s of them near the goal" if explorer else ""
             print(f"wrote {out}: {bench.seconds:.0f} s{near}")

@@ -1,6 +1,7 @@
 """`pc3 learn`."""
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from pc3 import names
 from pc3.support.errors import InputError
 from pc3_cli import rig_access
 from pc3_cli.options import Image, Namespace, NoEndStops, RecipeFile, Region, Seed, Yes
-from pc3_cli.train import read_recipe, summary
+from pc3_cli.train import read_recipe
 
 
 def learn(
@@ -28,46 +29,40 @@ def learn(
     seed: Seed = 0,
     yes: Yes = False,
 ) -> None:
-    """Record a rig, train, and improve the model from its own runs. Run it again to go on.
+    """Record a rig, train, and try the model on it, until one holds. Run it again to go on.
 
     Args:
-        task: A simulated task, in lock-step. Leave it out for the rig that is running on ROS.
-        out: A folder for each round's bag and model.
+        task: A simulated task or gym:ID, in lock-step. Leave it out for the rig that is running on ROS.
+        out: A folder for each round's bag and model, the best as `model`, and a report.
         goal: The goal picture, from `pc3 collect --goal`. A simulated task takes its own.
-        rounds: How many times to record and train: 3 by default.
+        rounds: How many times to record and train, at most: 6 by default.
         seed: Fixes the pushes and the initial weights.
     """
-    from pc3.vision.picture_file import read_picture
+    from pc3.vision.picture_file import check_shape, read_picture
 
     settings = rig_access.simulated(task)
-    box = rig_access.choose_region(region, no_end_stops, settings)
+    box = rig_access.region_for(region, no_end_stops, settings)
     if not (goal or task):
         raise InputError("give --goal: the picture that `pc3 collect --goal FILE.png` took")
     picture = read_picture(str(goal)) if goal else None
     chosen = read_recipe(recipe, settings.own_recipe if settings else None)
 
-    from pc3.bundle.bundle import load_manifest
     from pc3.support.progress import waiting
 
     with waiting("loading torch"):
         from pc3.training.lesson import Lesson
-        from pc3.training.rounds import improve
+        from pc3.training.rounds import learn_rig
 
     chosen = chosen.model_copy(update={"rounds": rounds or chosen.rounds})
     command = shlex.join(["pc3", "learn", *filter(None, [task]), "--seed", str(seed)])
     with rig_access.open_bench(settings, namespace, image, seed) as bench:
         name = settings.name if settings else out.resolve().name
-        now = bench.photograph()
-        picture = now if picture is None else picture
-        if abs(picture.shape[1] * len(now) / (now.shape[1] * len(picture)) - 1) > 0.01:
-            raise InputError(f"{goal} is not of the camera's shape, {now.shape[1]}x{len(now)}")
+        picture = bench.goal_picture() if picture is None else picture
+        check_shape(picture, bench.photograph())
         lesson = Lesson([], picture, region=box, recipe=chosen, name=name)
 
         def confirm(seconds: float) -> None:
             rig_access.confirm(bench, out, seconds, yes or bool(task))
 
-        for model, held in improve(bench, lesson, out, seed, command, confirm):
-            if held is not None:
-                print(f"the last model was near the goal for {held:.0%} of its run")
-            print(summary(model, load_manifest(model)), flush=True)
+        model = learn_rig(bench, lesson, out, seed, command, confirm, partial(print, flush=True))
         print(f"{bench.seconds:.0f} s of rig time; the model is {model}")

@@ -12,7 +12,7 @@ from pc3_cli.consent import ask_consent
 
 if TYPE_CHECKING:
     from pc3.bundle.manifest import Box
-    from pc3.collect.rig import Bench
+    from pc3.collect.rig import Rig
     from pc3.sim.task import Task
 
 
@@ -25,35 +25,28 @@ def simulated(task: str | None) -> "Task | None":
 
 
 @contextmanager
-def open_bench(task: "Task | None", namespace: str, image: str, seed: int) -> Iterator["Bench"]:
+def open_bench(task: "Task | None", namespace: str, image: str, seed: int) -> Iterator["Rig"]:
     if task:
-        from pc3.sim.lockstep import SimulatedBench
+        from pc3.sim.lockstep import LockstepRig
 
-        with closing(SimulatedBench(task, seed)) as bench:
+        with closing(LockstepRig(task, seed)) as bench:
             yield bench
     else:
-        from pc3_ros.clients.rig import LiveBench
+        from pc3_ros.clients.rig import LiveRig
         from pc3_ros.clients.visit import visit
 
         with visit("collector", namespace, image) as visitor:
-            yield LiveBench(visitor)
+            yield LiveRig(visitor)
 
 
-def choose_region(given: "Box | None", no_end_stops: bool, task: "Task | None") -> "Box | None":
-    """A real rig is never taken to be free of end stops unless its user says so."""
-    if given and no_end_stops:
-        raise InputError("give --region or --no-end-stops, not both")
-    if given and (min(given) < 0 or min(given[2:]) < 4):
-        raise InputError(f"a region is X Y W H in pixels, at least 4 each way, not {list(given)}")
-    if not (given or no_end_stops or task):
-        raise InputError(
-            "give --region X Y W H, the box of the picture that the cart or arm must stay inside; "
-            "or --no-end-stops if nothing can hit one"
-        )
-    return given or (task.region if task and not no_end_stops else None)
+def region_for(given: "Box | None", no_end_stops: bool, task: "Task | None") -> "Box | None":
+    from pc3.collect.rig import choose_region
+
+    known = task.region if task else None
+    return choose_region(given, no_end_stops, known, not task or task.has_end_stops)
 
 
-def take_goal(bench: "Bench", path: Path, countdown: float) -> None:
+def take_goal(bench: "Rig", path: Path, countdown: float) -> None:
     from pc3.support.files import atomic
     from pc3.vision.decode import to_png
 
@@ -62,14 +55,14 @@ def take_goal(bench: "Bench", path: Path, countdown: float) -> None:
         print(f"hold the rig in its goal pose; taking it in {countdown:g} s", file=sys.stderr)
         time.sleep(countdown)
     with atomic(path) as scratch:
-        scratch.write_bytes(to_png(bench.photograph()))
+        scratch.write_bytes(to_png(bench.goal_picture()))
 
 
-def confirm(bench: "Bench", bag: Path, seconds: float, yes: bool) -> None:
+def confirm(bench: "Rig", bag: Path, seconds: float, yes: bool) -> None:
     from pc3.bags.writer import describe_rate
 
     loop = bench.loop()
-    print(describe_rate(bag, bench.photograph().nbytes / loop.period, True), file=sys.stderr)
+    print(describe_rate(bag, bench.photograph().nbytes / loop.period / 10, True), file=sys.stderr)
     if not yes:
         limits = ", ".join(f"{a.low:g} to {a.high:g} {a.unit}".strip() for a in loop.actuators)
         ask_consent(f"The rig will swing and spin for {seconds:g} s, at {limits}", "collecting")

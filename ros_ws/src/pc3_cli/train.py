@@ -70,7 +70,7 @@ def train(
 
         command = shlex.join(["pc3", "train", source, *options])
         bundle = train_task(task, out, seed, job_count(jobs), overwrite, command, last, family)
-        print(summary(out, bundle.manifest))
+        print(bundle.manifest.summary(out))
         print("score it with:", shlex.join(["pc3", "eval", source, "--model", str(out.absolute())]))
         return
 
@@ -101,7 +101,7 @@ def train(
         bags, picture, action_limit or (), region, last, chosen, *topics, name, variants
     )
     manifest = train_on_bags(lesson, out, seed, overwrite, command).manifest
-    print(summary(out, manifest))
+    print(manifest.summary(out))
     if manifest.provenance.checks["seconds_near_goal"] < ENOUGH:
         model = shlex.quote(str(out))
         print(
@@ -116,22 +116,6 @@ def read_recipe(path: Path | None, base: "Recipe | None") -> "Recipe":
 
     base = base or recipe_for_recordings()
     return base if path is None else base.edited(read_yaml(path), path)
-
-
-def summary(out: Path, manifest: "Manifest") -> str:
-    checks = manifest.provenance.checks
-    line = (
-        f"wrote {out}: prediction error {checks['prediction_error']:.3f}, fold {checks['fold']:.1%}"
-    )
-    if manifest.family:
-        blind = checks["blind_prediction_error"]
-        line += f", {checks['variants']:.0f} variants (a task-blind model's error is {blind:.3f})"
-    if manifest.delay is None:
-        return line
-    return (
-        f"{line}, a code of {manifest.latent.code_size}, delay {1e3 * manifest.delay:.0f} ms; "
-        f"{checks['seconds_near_goal']:.1f} s of {checks['seconds']:.0f} are near the goal"
-    )
 
 
 def _by_variant(sources: list[Path]) -> tuple[list[Path], list[int]]:

@@ -3,6 +3,7 @@
 import queue
 import threading
 import time
+from collections.abc import Callable
 
 from pc3.bags.types import IMAGES
 from pc3.bags.writer import BagWriter, Entry
@@ -18,17 +19,18 @@ class Recorder:
         self.failure = ""  # why it has stopped writing
         self._writer, self._backlog = writer, backlog
         self._taken = self._done = 0  # bytes; each is written by one thread only
-        self._queue: queue.SimpleQueue[Entry | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[tuple[Entry, Callable[[], Entry] | None] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def offer(self, entry: Entry) -> None:
+    def offer(self, entry: Entry, smaller: Callable[[], Entry] | None = None) -> None:
+        """`smaller` is called on the writing thread, for what is to be written in its place."""
         room = self._backlog * (FRAMES_SHARE if entry.kind in IMAGES else 1)
         if self.failure or self._taken - self._done + len(entry.data) > room:
             self.dropped += 1
         else:
             self._taken += len(entry.data)
-            self._queue.put(entry)
+            self._queue.put((entry, smaller))
 
     def close(self) -> None:
         self._queue.put(None)
@@ -47,12 +49,13 @@ class Recorder:
         """Returns whether more may come."""
         while (left := deadline - time.monotonic()) > 0:
             try:
-                entry = self._queue.get(timeout=left)
+                item = self._queue.get(timeout=left)
             except queue.Empty:
                 break
-            if entry is None:
+            if item is None:
                 return False
-            self._writer.write(entry)
+            entry, smaller = item
+            self._writer.write(smaller() if smaller else entry)
             self._done += len(entry.data)
             self.written += 1
         return True

@@ -238,6 +238,21 @@ class Manifest(Loop):
             raise ValueError("task_code and the family's codes and weights must be equally long")
         return self
 
+    def summary(self, folder: object) -> str:
+        """One line on what training has written to `folder`."""
+        checks = self.provenance.checks
+        line = f"wrote {folder}: prediction error {checks['prediction_error']:.3f}"
+        line += "".join(f", {k} {checks[k]:.1%}" for k in ("fold", "explained") if k in checks)
+        if self.family:
+            blind = checks["blind_prediction_error"]
+            line += f", {checks['variants']:.0f} variants (a task-blind model's error is {blind:.3f})"
+        if self.delay is None:
+            return line
+        return (
+            f"{line}, a code of {self.latent.code_size}, delay {1e3 * self.delay:.0f} ms; "
+            f"{checks['seconds_near_goal']:.1f} s of {checks['seconds']:.0f} are near the goal"
+        )
+
     @property
     def digest(self) -> str:
         """Names the bundle by its files, whatever has been edited in the manifest."""

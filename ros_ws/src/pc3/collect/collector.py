@@ -1,59 +1,85 @@
 """Frames -> the commands that make a recording worth training on, with the rig kept in bounds."""
 
+import itertools
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
-import cv2
 import numpy as np
 
-from pc3.bundle.manifest import Box, Loop
-from pc3.collect.excitation import pulse, pushes, shaking
+from pc3.bundle.manifest import Box, Loop, scaled
+from pc3.collect import sweeps
+from pc3.collect.carrier import Carrier
+from pc3.collect.excitation import pulse, shaking
 from pc3.collect.exploration import Explorer
-from pc3.collect.follower import SIDE, Follower, changes
 from pc3.collect.geofence import Geofence
 from pc3.control.safety import reasons
 from pc3.control.safety.detectors import Freeze
 from pc3.control.signals import SECOND, Command
 from pc3.control.state import limits, reach
 from pc3.support.arrays import Floats, Image
-from pc3.support.errors import Pc3Error
-from pc3.support.progress import track
+from pc3.support.errors import InputError, Pc3Error
+from pc3.support.progress import bar
+from pc3.vision.preprocess import in_colour, working_view
+from pc3.vision.sequence import as_bytes
+from pc3.vision.shading import LOWEST, Shading
+
+Result = TypeVar("Result")
 
 SMALLEST, GROWTH = 0.04, 1.4  # the first pulse, as a share of the limit, and each one over the last
-LONGEST = 10  # times the travel of a pulse at the limit
-RAMP = 12  # seconds from no push to the strongest
-WIND_DOWN = 5  # seconds in which the part is brought to the middle and let go
+LONGEST, PULSES = 10, 80  # times the travel of a pulse at the limit; and how many may be needed
+FAR = 56, 0.25, 0.48  # a sweep that shows the part: in pixels, within these shares of the region
+NEAR_SIDE = 0.2  # of the region, from its middle: where pulses go inward only
+RAMP = 8  # seconds from no push to the strongest
+WIND_DOWN = 3  # seconds in which the part is brought to the middle and let go
 STILL, PATIENCE = 1.5, 180  # seconds that make a rig at rest, and that it may take to get there
-STIR = 0.001  # the share of the picture that has changed when something moves
-COVERED = 0.3  # and when the rig cannot be seen
+STIR = 0.002  # the share of the picture that has changed when something moves
+COVERED, UNLIKE = 0.5, 30  # the share that differs, by these grey levels, when it is covered
 NOTICEABLE = 0.015  # of the width: a motion that a picture cannot have missed
-BLIND = 3  # frames in a row without the part
+BLIND = 3, 0.06  # frames in a row without the part, and at least these seconds
 REFIT = 3  # seconds
+HIDDEN = "the driven part is hidden, or has left the region"
 
 
 class Collector:
     """Call `begin`, then `step` with each frame until it returns None. A failure raises.
 
-    What it has found out about the rig is kept from one recording to the next.
+    What it has found out about the rig is kept from one recording to the next. With `live`, frames
+    do not wait for it, so it thinks on another thread while the rig rests.
     """
 
-    def __init__(self, loop: Loop, region: Box | None, seed: int) -> None:
-        self.loop, self.region = loop, region
+    def __init__(self, loop: Loop, region: Box | None, seed: int, live: bool = False) -> None:
+        self.loop, self.region, self._live = loop, region, live
         self._reach = reach(loop.actuators)
         self._limits = limits(loop.actuators) / self._reach
         self._rest = np.zeros(len(self._reach))
         self._rng = np.random.default_rng(seed)
-        self._follower: Follower | None = None
+        self._shading: Shading | None = None
+        self._carrier: Carrier | None = None
         self._fence: Geofence | None = None
         self._explorer: Explorer | None = None
-        self._freeze: Freeze | None = None
         self._origin: int | None = None
-        self._sign = 1  # of the pulses
+
+    def prepare(self, frame: Image) -> None:
+        """Look at the scene. The first step does so too, but takes longer than a period for it."""
+        if self._shading:
+            return
+        (height, width), self._size = frame.shape[:2], frame.shape[:2]
+        x, y, w, h = self.region or (0, 0, width, height)
+        if min(x, y) < 0 or x + w > width or y + h > height or min(w, h) < 4:
+            raise InputError(f"the region {[x, y, w, h]} does not fit a {width}x{height} frame")
+        self._view = working_view(width, height)
+        self._box = scaled((x, y, w, h), self._view.width / width)
+        self._shading = Shading(in_colour(frame, self._view), self._view.crop)
+        self._shading(in_colour(frame, self._view))
+        self._usual = self._shading.seen.astype(np.float32)
+        self._freeze = Freeze(frame[::4, ::4].shape, NOTICEABLE * self._view.width)
 
     def begin(self, seconds: float, explorer: Explorer | None = None) -> None:
-        self._explorer, self._script = explorer, self._run(seconds)
-        self._strength = SMALLEST
+        self._explorer = None
         self.restart()
+        self._explorer, self._script = explorer, self._run(seconds)
 
     def close(self) -> None:
         self._script.close()
@@ -63,124 +89,147 @@ class Collector:
         self._unseen = 0
         if self._fence:
             self._fence.restart()
+        if self._explorer:
+            self._explorer.restart()
 
     def applied(self, command: Command) -> None:
         if self._fence and self._origin is not None:
-            self._fence.applied(
-                (command.stamp - self._origin) / SECOND, command.action / self._reach
-            )
+            time = (command.stamp - self._origin) / SECOND
+            self._fence.applied(time, command.action / self._reach)
         if self._explorer:
             self._explorer.applied(command)
 
     def step(self, frame: Image, stamp: int) -> Floats | None:
         """The action in the actuators' units, or None at the end."""
+        self.prepare(frame)
+        if frame.shape[:2] != self._size:
+            raise InputError("the camera's resolution has changed")
         self._origin = stamp if self._origin is None else self._origin
-        self._frame, self._time = frame, (stamp - self._origin) / SECOND
-        if self._follower:
-            self._cut: Image = self._follower.cut(frame)
-        missed = self._follow() if self._fence else 0
-        self._freeze = self._freeze or Freeze(frame[::4, ::4].shape, NOTICEABLE * frame.shape[1])
-        if self._freeze(frame[::4, ::4], missed):
+        self._time = (stamp - self._origin) / SECOND
+        if self._freeze(frame[::4, ::4], self._look(frame)):
             raise Pc3Error(reasons.FROZEN)
         if self._explorer:
             self._explorer.see(frame, stamp)
         action = next(self._script, None)
         return None if action is None else np.clip(action, *self._limits) * self._reach
 
-    def _run(self, seconds: float) -> Generator[Floats, None, None]:
-        period = self.loop.period
-        if self.region and not self._fence:
-            yield from self._come_to_rest(self.region)
-            yield from self._find_part(self.region)
-            yield from self._find_response()
-        fence, actions = self._fence, shaking(self._limits, period, self._rng)
-        if self._explorer:
-            knocks = pushes(self._limits, period, self._rng)
-            actions, self._strength = self._explorer.actions(knocks, self._rng), 1
-        steps = round(seconds / period)
-        for step in track(range(steps), "collect", steps):
-            self._strength = min(1, self._strength + period / RAMP)
-            action = np.clip(next(actions), *(self._strength * self._limits))
-            if fence and not self._explorer and step % round(REFIT / period) == 0:
-                fence.fit()
-            yield fence.limit(action, self._time) if fence else action
-        # A stiff hold would leave the swinging parts' momentum to carry the cart off afterwards.
-        for rate in np.geomspace(3, 0.5, round(WIND_DOWN / period)) if fence else ():
-            assert fence
-            yield fence.limit(fence.centring(self._time, rate), self._time)
-
-    def _come_to_rest(self, region: Box) -> Iterator[Floats]:
-        """Until the region is still. What sways elsewhere is noted, to tell it from a response."""
-        deadline, since = self._time + PATIENCE, -np.inf
-        while self._time < deadline:
-            if not self._follower or self._follower.has_moved(self._cut):
-                self._follower, since = Follower(region, self._frame), self._time
-                self._still, self._sway = _small(self._frame), 0.0
-            elif self._time > since + STILL:
-                return
-            self._sway = max(self._sway, self._stir())
-            yield self._rest
-        raise Pc3Error(f"the region was never still in {PATIENCE} s; let the rig come to rest")
-
-    def _stir(self) -> float:
-        return float(changes(_small(self._frame), self._still).mean())
-
-    def _find_part(self, region: Box) -> Iterator[Floats]:
-        """Larger and larger pulses, until one moves something in the region far enough."""
-        follower, furthest, most = self._follower, self._cut, 0
-        assert follower
-        while self._strength <= (LONGEST if most else 1):
-            stirred = 0.0
-            for action in self._pulses(self._sign):
-                yield action
-                if (stirred := max(stirred, self._stir())) > COVERED:
-                    raise Pc3Error("the driven part is hidden, or the camera has moved")
-                if (moved := int(follower.motion(self._cut).sum())) > most:
-                    furthest, most = self._cut, moved
-            if stirred > 1.5 * self._sway + STIR and not most:
-                raise Pc3Error("what the pulses move is not in the region; move one to the other")
-            known = follower.learn(furthest)
-            if follower.went_outward:
-                self._sign = -1
-            if known:
-                self._fence = Geofence(region, follower.size, self.loop.period, self._limits)
-                return
-            self._strength *= GROWTH
-        raise Pc3Error("pulses up to the limit moved too little in the region; is the drive on?")
-
-    def _find_response(self) -> Iterator[Floats]:
-        assert self._fence and self._follower
-        for _ in range(4):
-            for sign in (self._sign,) * 2 if self._follower.near_side else (-1, 1):
-                yield from self._pulses(sign)
-            if self._fence.fit():
-                return
-            self._strength = self._strength * GROWTH**0.5
-        raise Pc3Error("what moves in the region does not follow the commands clearly enough")
-
-    def _pulses(self, sign: int) -> Iterator[Floats]:
-        """Past the limit they get longer, which a long rail or a weak drive needs."""
-        for action in np.diag(sign * min(self._strength, 1) * abs(self._limits).max(0)):
-            yield from pulse(action, self.loop.period, max(self._strength, 1) ** 0.5)
-
-    def _follow(self) -> float:
+    def _look(self, frame: Image) -> float:
         """Returns how far the part is from where it was expected."""
-        fence, follower, time = self._fence, self._follower, self._time
-        assert fence and follower
-        expected = fence.expected(time)
-        position = follower.locate(self._cut, expected)
-        self._unseen = self._unseen + 1 if position is None else 0
-        if self._unseen > BLIND or (position is None and expected is None):
-            raise Pc3Error("the driven part is hidden, or has left the region")
-        if position is None:
+        shading, fence, time = self._shading, self._fence, self._time
+        assert shading
+        shading(in_colour(frame, self._view))
+        unlike = abs(shading.seen - shading.level * self._usual).max(2) > UNLIKE
+        covered = shading.level < LOWEST or unlike.mean() > COVERED
+        expected = position = None
+        if fence and self._carrier and not covered:
+            expected = fence.expected(time)
+            position = self._carrier.locate(shading.corrected, expected)
+        self._unseen = self._unseen + 1 if covered or (fence and position is None) else 0
+        if self._unseen > max(BLIND[0], BLIND[1] / self.loop.period):
+            raise Pc3Error("the rig is hidden, or the camera has moved" if covered else HIDDEN)
+        if not fence or position is None:
             return 0
         fence.see(time, position)
         if fence.outside:
             raise Pc3Error(reasons.OUTSIDE)
         return 0 if expected is None else math.dist(position, expected)
 
+    def _run(self, seconds: float) -> Generator[Floats, None, None]:
+        period, explorer, strength = self.loop.period, self._explorer, SMALLEST
+        if self.region and not self._fence:
+            strength = yield from self._find_part((yield from self._come_to_rest()))
+        fence, steps = self._fence, round(seconds / period)
+        actions: Iterable[Floats] = itertools.islice(shaking(self._limits, period, self._rng), steps)
+        if explorer:
+            actions, strength = explorer.actions(seconds, self._limits, self._rng), 1
+        with bar("collect", steps) as advance:
+            for step, wanted in enumerate(actions):
+                strength = min(1, strength + period / RAMP)
+                wanted = np.clip(wanted, *(strength * self._limits))
+                if fence and not explorer and step % round(REFIT / period) == 0:
+                    fence.fit()
+                action = fence.limit(wanted, self._time) if fence else wanted
+                if explorer:
+                    explorer.overruled(abs(action - wanted).max())
+                yield action
+                advance()
+        # A stiff hold would leave the swinging parts' momentum to carry the cart off afterwards.
+        for rate in np.geomspace(3, 0.5, round(WIND_DOWN / period)) if fence else ():
+            assert fence
+            yield fence.limit(fence.centring(self._time, rate), self._time)
 
-def _small(frame: Image) -> Image:
-    scale = min(1, SIDE / max(frame.shape[:2]))
-    small = cv2.resize(frame, None, None, scale, scale, cv2.INTER_AREA)
-    return np.asarray(small if small.ndim == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2RGB))
+    def _come_to_rest(self) -> Generator[Floats, None, Image]:
+        """Until the middle of the region is still. Returns a mask of what never is."""
+        deadline, (x, y, w, h) = self._time + PATIENCE, self._box
+        while self._time < deadline:
+            frames = yield from self._filmed([self._rest] * round(STILL / self.loop.period), STILL / 6)
+            mask = yield from self._ponder(sweeps.restless, frames)
+            if mask[y + h // 4 : y + h - h // 4, x + w // 4 : x + w - w // 4].mean() < 0.1:
+                return mask
+        raise Pc3Error(f"the region was never still in {PATIENCE} s; let the rig come to rest")
+
+    def _find_part(self, ignored: Image) -> Generator[Floats, None, float]:
+        """Larger and larger pulses, until one shows the part. Returns their strength."""
+        x, y, w, h = self._box
+        middle, side = np.array([x + w / 2, y + h / 2]), max(w, h)
+        far, flows = np.clip(FAR[0], FAR[1] * side, FAR[2] * side), np.zeros((len(self._rest), 2))
+        strength, signs, moved, astray = SMALLEST, np.ones(len(self._rest)), False, 0
+        for number in range(PULSES):
+            which = number % len(signs)
+            frames = yield from self._filmed(self._pulse(which, signs[which] * strength), 0.03)
+            sweep = yield from self._ponder(sweeps.Sweep, frames, self._box, ignored)
+            sent, signs[which] = signs[which], -signs[which]
+            if sweep.centre is not None and not sweep.crowded:
+                flows[which] += sent * (yield from self._ponder(sweep.direction))
+                moved = True
+            if sweep.centre is not None and math.dist(sweep.centre, middle) > NEAR_SIDE * side:
+                signs[which] = np.sign(flows[which] @ (middle - sweep.centre)) or signs[which]
+            if sweep.crowded:
+                continue
+            if sweep.length >= far:
+                self._carrier = yield from self._ponder(Carrier, sweep, self._box)
+                self._fence = Geofence(self._box, self._carrier.size, self.loop.period, self._limits)
+                yield from self._find_response(strength, signs)
+                return min(strength, 1) / 2
+            astray = astray + 1 if not moved and sweep.elsewhere > STIR else 0
+            if astray > 2:
+                raise Pc3Error("what the pulses move is not in the region; move one to the other")
+            if which == len(signs) - 1:
+                strength *= GROWTH ** (0.5 if sweep.length > far / 2 else 1)
+            if strength > (LONGEST if moved else GROWTH):
+                raise Pc3Error("pulses up to the limit moved too little in the region; is the drive on?")
+        raise Pc3Error("something else keeps moving in the region; keep out of the camera's view")
+
+    def _find_response(self, strength: float, signs: Floats) -> Iterator[Floats]:
+        fence = self._fence
+        assert fence
+        for turn in range(8):
+            inward = fence.off_centre > NEAR_SIDE
+            for which, sign in enumerate(signs):
+                yield from self._pulse(which, 0.8 * strength * sign * (1 if inward else (-1) ** turn))
+            if turn and fence.fit():
+                return
+        raise Pc3Error("what moves in the region does not follow the commands clearly enough")
+
+    def _pulse(self, which: int, size: float) -> Iterator[Floats]:
+        """Past the limit it gets longer, which a long rail or a weak drive needs."""
+        action = np.diag(np.clip(size, -1, 1) * abs(self._limits).max(0))[which]
+        return pulse(action, self.loop.period, max(abs(size), 1) ** 0.5)
+
+    def _filmed(self, actions: Iterable[Floats], gap: float) -> Generator[Floats, None, list[Image]]:
+        """Send `actions`, and return frames from about every `gap` seconds."""
+        assert self._shading
+        frames, every = [], max(1, round(gap / self.loop.period))
+        for step, action in enumerate(actions):
+            frames += [as_bytes(self._shading.corrected)] if step % every == 0 else []
+            yield action
+        return frames
+
+    def _ponder(self, work: Callable[..., Result], *inputs: object) -> Generator[Floats, None, Result]:
+        if not self._live:
+            return work(*inputs)
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(work, *inputs)
+            while not answer.done():
+                yield self._rest
+            return answer.result()

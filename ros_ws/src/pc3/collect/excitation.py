@@ -10,7 +10,7 @@ from pc3.support.arrays import Floats
 PULSE = 0.14  # seconds
 LONGEST = 0.6  # seconds for which a push is held
 IMPULSE = 0.5  # seconds at the limit; pushes cancel to about this, so nothing spins up for ever
-HIGHEST, LOWEST = (1, 2), (0.3, 0.6)  # Hz: where a sweep begins and ends
+HIGHEST, LOWEST = (1, 2.4), (0.3, 0.7)  # Hz: where a sweep begins and ends
 SPELL = 3, 6  # seconds of one sweep, and of the pushes between two
 
 

@@ -1,74 +1,138 @@
-"""Commands from a model: try for the goal with noise, hold it a while, be knocked off, repeat.
-
-A model that has never seen the goal cannot aim for it, so it only pushes the way the rig is going.
-"""
+"""Commands from a model: trials of it, and motion that records what it does not know yet."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from itertools import islice
 
 import numpy as np
 
+from pc3.collect import trials
+from pc3.collect.excitation import pushes
+from pc3.collect.imagined import Imagined
+from pc3.collect.trials import Trial
 from pc3.control.controller import Controller
-from pc3.control.signals import Command
-from pc3.plan.backends import open_predictor
+from pc3.control.signals import SECOND, Command
 from pc3.support.arrays import Floats, Image
 
-NEAR = 0.4  # in the code's standard deviations
-HOLD, ATTEMPT = 2.5, 10  # seconds near the goal, and in all, after which it is knocked off
-KNOCK = 0.3, 1.5  # seconds
+HOLD, ATTEMPT = 2.5, 7  # seconds near the goal, and in all, after which an exploration is ended
+KNOCK = 0.4, 1.2  # seconds
+CALM, SLOW = 5, 0.15  # seconds in which to bring it to rest before a trial, and what rest is
 NOISE = 0.03, 0.25  # of the reach; each attempt has its own level
-FASTER = 1.2  # than the recordings went: where pushing ends
 SMOOTH = 0.08  # seconds over which the noise changes
+CATCH = 0.9  # the distance from the goal at which pumping gives way to the planner
+BRAKED = 0.25  # seconds of the limit's worth of braking by the geofence, that fail a trial
+
+Actions = Generator[Floats, None, bool]
 
 
 class Explorer:
-    """Its actions are fractions of `reach`, the rig's, which need not be the model's."""
+    """Its actions are fractions of `reach`, the rig's, which need not be the model's.
 
-    def __init__(self, controller: Controller, reach: Floats) -> None:
-        self._controller, self._reach = controller, reach
-        self._goal = controller.planner.aim.code
-        self._planned: Floats | None = None
-        self._near = False
-        self._pumps = not controller.manifest.provenance.checks.get("goal_seen", 1)
-        self._speeds = slice(len(self._goal), 2 * len(self._goal))
-        self._fastest = (
-            FASTER * np.linalg.norm(controller.bundle.samples[:, self._speeds], axis=1).max()
-        )
-        self._predictor = open_predictor(controller.bundle)
+    With `judged` over 0 it begins with trials, and ends as soon as that many have held.
+    """
+
+    def __init__(self, controller: Controller, reach: Floats, judged: int = 0) -> None:
+        self._controller, self._reach, self._judged = controller, reach, judged
+        self._goal, self._period = controller.planner.aim.code, controller.period
+        self._model, self._rest = Imagined(controller), np.zeros(len(reach))
+        self._origin: int | None = None
+        self._time = self._streak = self._braked = 0.0
+        self._fresh = False  # whether an episode has just begun
+        self._state: Floats | None = None
+        self._planned, self._fault, self._distance = self._rest, "", math.inf
         self.held = 0.0  # seconds near the goal, so far
+        self.trials: list[Trial] = []
 
     def applied(self, command: Command) -> None:
         self._controller.estimator.applied(command)
 
+    def overruled(self, amount: float) -> None:
+        """The geofence has changed the last action by this much."""
+        self._braked += amount * self._period
+
+    def restart(self) -> None:
+        """An episode has ended, and the rig is wherever the next begins."""
+        self._controller.reset()
+        self._fresh = True
+
     def see(self, frame: Image, stamp: int) -> None:
+        self._origin = stamp if self._origin is None else self._origin
+        self._time = (stamp - self._origin) / SECOND
         if response := self._controller.respond(frame, stamp):
             latent, _, command = response
-            self._planned = None if command.reason else command.action / self._reach
-            if self._pumps:
-                self._planned = self._pump(latent.due)
-                return
-            self._near = math.dist(latent.state[: len(self._goal)], self._goal) < NEAR
-            self.held += self._near * self._controller.period
+            self._state = latent.due if latent.explained else None
+            self._fault = command.reason
+            self._planned = self._rest if command.reason else command.action / self._reach
+            self._distance = self._model.swing(latent.state[: len(self._goal)] - self._goal)
+            near = self._distance < trials.NEAR and not self._fault
+            self.held, self._streak = self.held + near * self._period, near * (self._streak + self._period)
 
-    def actions(self, pushes: Iterator[Floats], rng: np.random.Generator) -> Iterator[Floats]:
+    def actions(self, seconds: float, limits: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         """One for each frame that it sees. Where the model is lost, the rig coasts."""
-        period, noise = self._controller.period, np.zeros(len(self._reach))
-        keep = math.exp(-period / SMOOTH)
-        while True:
-            self._controller.commander.arm(0)  # a bad model's run may have disarmed it
-            level, enough = math.exp(rng.uniform(*np.log(NOISE))), self.held + HOLD
-            for _ in range(round(ATTEMPT / period)):
-                noise = keep * noise + math.sqrt(1 - keep**2) * rng.standard_normal(len(noise))
-                yield level * noise + (0 if self._planned is None else self._planned)
-                if self.held > enough:
-                    break
-            for _ in range(round(rng.uniform(*KNOCK) / period)):
-                yield next(pushes)
+        random, failed, pump = pushes(limits, self._period, rng), 0, False
+        while failed < 2 and len(self.trials) - failed < self._judged:
+            if self._streak and not self._fresh:
+                yield from self._knock(random, KNOCK[0])
+            if (yield from self._trial()):
+                failed += bool(self.trials[-1].failure)
+        if self._judged and not failed:
+            return
+        seconds = max(seconds, self._time + seconds / 3)
+        while self._time < seconds:
+            pump ^= not (yield from self._attempt(pump, seconds, rng))
+            yield from self._knock(random, rng.uniform(*KNOCK))
 
-    def _pump(self, state: Floats) -> Floats | None:
-        speed = state[self._speeds]
-        if np.linalg.norm(speed) > self._fastest:
-            return None
-        pushes, step = np.eye(len(self._reach), dtype=np.float32), self._predictor.step
-        gains = [speed @ (step(state, u).copy() - step(state, -u))[self._speeds] for u in pushes]
-        return np.asarray(np.sign(gains))
+    def _trial(self) -> Actions:
+        """From rest, as a user would start it. False if an episode's end cut it short."""
+        whole, deadline, still = self._fresh, self._time + CALM, 0.0
+        while not self._fresh and still < 0.4 and self._time < deadline:
+            speed = math.inf if self._state is None else self._model.speed(self._state)
+            still = (speed < SLOW) * (still + self._period)
+            yield self._rest if self._state is None else self._model.calming(self._state)
+        whole, self._fresh, self._braked = whole or self._fresh, False, 0.0
+        start, best, fault, driven = self._time, [], "", False
+        stretch: list[Floats] = []
+        self._controller.commander.arm(0)
+        while self._time - self._streak < start + trials.ARRIVAL and self._streak < trials.HOLD:
+            yield self._planned
+            if self._fresh:
+                break
+            stretch = [*stretch, self._planned] if self._streak else []
+            best, driven = max(best, stretch, key=len), driven or not self._fault
+            if fault := self._fault * (driven or self._time > start + 1):
+                break
+        held = len(best) * self._period
+        passed = len(stretch) * self._period >= trials.HOLD * (0.5 if self._fresh else 0.9)
+        if self._fresh and not (whole or passed):
+            return False
+        failure = fault or (trials.NOT_HELD if held else trials.NEVER_NEAR) * (not passed)
+        failure = failure or trials.FENCED * (self._braked > BRAKED)
+        effort = float(np.sqrt(np.mean(np.square(best[len(best) // 2 :] or [0]))))
+        self.trials.append(Trial(start=start, end=self._time, held=held, effort=effort, failure=failure))
+        return True
+
+    def _attempt(self, pump: bool, until: float, rng: np.random.Generator) -> Actions:
+        """Try for the goal with noise, and say whether it got there.
+
+        A model that has never been near the goal may not know the way, so `pump` just adds energy.
+        """
+        self._controller.commander.arm(0)  # a bad model's run may have disarmed it
+        level, enough = math.exp(rng.uniform(*np.log(NOISE))), self.held + HOLD
+        noise, keep, arrived = self._rest, math.exp(-self._period / SMOOTH), False
+        until = min(until, self._time + ATTEMPT)
+        while self._time < until and self.held < enough:
+            noise = keep * noise + math.sqrt(1 - keep**2) * rng.standard_normal(len(noise))
+            arrived |= self._streak > 0
+            if self._state is None:
+                yield self._planned
+            elif pump and self._distance > CATCH:
+                yield level * noise + self._model.pumping(self._state)
+            else:
+                yield level * noise + self._planned
+        return arrived
+
+    def _knock(self, random: Iterator[Floats], seconds: float) -> Iterator[Floats]:
+        """Of several random pushes, the one that the model knows least about."""
+        steps = round(seconds / self._period)
+        choices = np.array([list(islice(random, steps)) for _ in range(6)])
+        yield from choices[0 if self._state is None else self._model.newest(self._state, choices)]

@@ -13,7 +13,7 @@ SPAN = 0.08  # seconds between the samples that give an acceleration
 DELAYS = np.arange(0, 0.3, 0.01)
 CLEAR = 0.4  # the share of the acceleration that the commands must explain
 BRAKE = 0.45  # of the strongest braking; the rest is in hand
-MARGINS = 0.12, 0.4  # of the room on each side of the middle: the least, and the first
+MARGINS = 0.15, 0.4  # of the room on each side of the middle: the least, and the first
 WARY, FORGETTING = 1.6, 60  # the margin over the worst overshoot, and seconds for that to fade
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
@@ -66,6 +66,11 @@ class Geofence:
     @property
     def outside(self) -> bool:
         return bool((abs(self._position) > self._half).any())
+
+    @property
+    def off_centre(self) -> float:
+        """As a share of the region's longer side."""
+        return float(np.linalg.norm(self._position) / (2 * self._half.max()))
 
     def fit(self) -> bool:
         """Estimate the gains, the drag and the delay again. False if they are not clear."""

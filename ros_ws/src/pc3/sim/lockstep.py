@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pc3 import names
+from pc3.bags.compression import FrameCompressor
 from pc3.bags.entries import entry, first_entry
 from pc3.bags.types import writer
 from pc3.bags.writer import BagWriter
@@ -18,11 +19,13 @@ from pc3.sim.task import Task
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import Pc3Error
 
-PAUSE = 10  # seconds for which a rig is left to itself between recordings
+PAUSE = 1  # seconds for which a rig is left to itself between recordings
 
 
-class SimulatedBench:
+class LockstepRig:
     """A task with episodes starts a new one when the last has ended, and for each recording."""
+
+    live = False
 
     def __init__(self, task: Task, seed: int) -> None:
         self._plant, self._seed, self._loop = task.open(), seed, task.loop()
@@ -38,25 +41,29 @@ class SimulatedBench:
         return self._loop
 
     def photograph(self) -> Image:
+        return self._plant.render()
+
+    def goal_picture(self) -> Image:
         return self._plant.held_up(self._seed)
 
     def record(self, collector: Collector, bag: Path) -> None:
         plant, commander = self._plant, self._commander
         action = commander.guard.safe
-        if self.seconds and plant.episode < math.inf:
+        if self.seconds and (plant.episode < math.inf or plant.ended):
             self._reset()
         elif self.seconds:
             self._advance(action, PAUSE)
         commander.reset()
         commander.arm(self._stamp)
+        compress = FrameCompressor(plant.frame_period)
         with closing(BagWriter(bag)) as out:
             out.write(first_entry(self._loop, collector.region, self._stamp))
             while True:
-                if self._age > plant.episode - plant.frame_period / 2:
+                if plant.ended or self._age > plant.episode - plant.frame_period / 2:
                     self._reset()
                     collector.restart()
                 if (frame := plant.capture()) is not None:
-                    out.write(entry(names.IMAGE, self._stamp, writer.image(frame, self._stamp)))
+                    out.write(compress(frame, self._stamp, self._stamp))
                     if (wanted := collector.step(frame, self._stamp)) is None:
                         return
                     command = self._command(wanted)

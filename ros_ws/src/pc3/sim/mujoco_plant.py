@@ -30,7 +30,7 @@ class MujocoPlant:
         self.frame_period = 1 / (rig.camera.rate or rig.rate)
         self.frame_size = (rig.camera.width, rig.camera.height)
         self.actuators, self.episode = rig.loop().actuators, math.inf
-        self.model = _load_model(rig)
+        self.model = load_model(rig)
         # Shorten the physics step until a whole number of them make a frame.
         substeps = math.ceil(self.frame_period / self.model.opt.timestep - 1e-9)
         self.model.opt.timestep = self.frame_period / substeps
@@ -131,7 +131,7 @@ def in_goal(task: MujocoTask, model: mujoco.MjModel, data: mujoco.MjData) -> boo
     return True
 
 
-def _load_model(rig: Rig) -> mujoco.MjModel:
+def load_model(rig: Rig) -> mujoco.MjModel:
     """Compile the MJCF, and check that it has everything that the rig file names."""
     if not rig.model.is_file():
         raise InputError(f"the rig's model {rig.model} does not exist")

@@ -49,6 +49,12 @@ class Rig(MujocoTask, Resettable):
     def name(self) -> str:
         return self.model.stem
 
+    @property
+    def has_end_stops(self) -> bool:
+        from pc3.sim.mujoco_plant import load_model
+
+        return bool(load_model(self).jnt_limited.any())
+
     def open(self) -> Plant:
         from pc3.sim.mujoco_plant import MujocoPlant  # slow to import
 

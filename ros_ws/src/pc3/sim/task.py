@@ -69,6 +69,11 @@ class Task(Schema):
         camera = self.camera
         return (3 * camera.width * camera.height + 5000) * (camera.rate or self.rate)
 
+    @property
+    def has_end_stops(self) -> bool:
+        """Or may have, so that it must not be driven without a region."""
+        return True
+
     @abstractmethod
     def open(self) -> Plant: ...
 

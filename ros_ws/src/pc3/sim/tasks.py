@@ -34,6 +34,10 @@ class DmcTask(MujocoTask):
     def own_recipe(self) -> Recipe:
         return self.recipe
 
+    @property
+    def has_end_stops(self) -> bool:
+        return self.region is not None
+
     def open(self) -> Plant:
         from pc3.sim.dmc_plant import DmcPlant  # an extra
 

@@ -7,6 +7,7 @@ import numpy as np
 from pc3.support.arrays import Image
 from pc3.support.errors import InputError
 from pc3.vision.decode import decompress
+from pc3.vision.preprocess import working_view
 
 MAX_BYTES = 64 * 2**20
 COLOURFUL = 60  # grey levels between a pixel's channels, which is more than noise
@@ -20,6 +21,15 @@ def read_picture(name: str) -> Image:
         return decompress(path.read_bytes(), upright=True)
     except (InputError, OSError) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def check_shape(goal: Image, frame: Image) -> None:
+    """Any resolution will do, but another shape cannot be the camera's view."""
+    try:
+        working_view(*frame.shape[1::-1]).check_size(*goal.shape[1::-1])
+    except InputError:
+        size = f"{frame.shape[1]}x{len(frame)}"
+        raise InputError(f"the goal picture is not of the camera's shape, {size}") from None
 
 
 def check_colour(goal: Image, scene: Image) -> None:

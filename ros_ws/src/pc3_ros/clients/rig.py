@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from std_srvs.srv import SetBool
 
 from pc3 import names
 from pc3.bags import types
+from pc3.bags.compression import FrameCompressor
 from pc3.bags.entries import entry, first_entry
 from pc3.bags.recorder import Recorder
 from pc3.bags.writer import BagWriter, Entry
@@ -32,7 +34,9 @@ from pc3_ros.common.topics import APPLIED, LATENT, PLAN, SETTINGS, Bus
 LAUNCH = "start robot.launch.py with hardware:=FILE and no model"
 
 
-class LiveBench:
+class LiveRig:
+    live = True
+
     def __init__(self, visitor: Visitor) -> None:
         node, self._spin, bus = visitor.node, visitor.spin, Bus()
         self._node, self.seconds = node, 0.0
@@ -64,12 +68,15 @@ class LiveBench:
             raise Pc3Error(self._camera.why_silent())
         return self._decode(frames[-1])[0]
 
+    goal_picture = photograph
+
     def record(self, collector: Collector, bag: Path) -> None:
         self.photograph()
         if self._node.count_publishers(self._node.resolve_topic_name(names.LATENT)) > 1:
             raise Pc3Error("an encoder node or another `pc3 collect` is running; stop it first")
         self._collector, self._clock, self._last = collector, CameraClock(), 0
         self._recorder: Recorder | None = None
+        self._compress = FrameCompressor(collector.loop.period)
         self._driving = self._done = False
         self._heard = time.monotonic()
         with ExitStack() as stack:
@@ -114,10 +121,10 @@ class LiveBench:
     def _take_frame(self, data: bytes) -> None:
         arrival, loop = time.time_ns(), self._collector.loop
         try:
-            frame, stamp = self._decode(data)
+            frame, taken = self._decode(data)
         except InputError:
             return  # as a lost frame; the command node stops if there are several
-        stamp = self._clock(stamp, arrival)
+        stamp = self._clock(taken, arrival)
         if self._recorder and self._clock.changed:
             raise Pc3Error(f"stopped: {reasons.STAMPS}")
         if abs(stamp - self._last) >= MIN_GAP * loop.period * SECOND:
@@ -126,7 +133,9 @@ class LiveBench:
                 self._done = (action := self._collector.step(frame, stamp)) is None
             self._send(self._safe if action is None else action, stamp)
         if self._recorder:
-            self._recorder.offer(Entry(self._camera.name, self._camera.kind, arrival, data))
+            raw = Entry(self._camera.name, self._camera.kind, arrival, data)
+            smaller = partial(self._compress, frame, taken, arrival)
+            self._recorder.offer(raw, None if "Compressed" in raw.kind else smaller)
 
     def _take_command(self, command: Command) -> None:
         assert self._recorder

@@ -77,6 +77,10 @@ class PaperTask(Resettable):
     def published_recipe(self) -> Recipe:
         return paper_recipe(self.trial.domain, self.domain.sampled_limit)
 
+    @property
+    def has_end_stops(self) -> bool:
+        return False
+
     def open(self) -> Plant:
         return PaperPlant(self)
 

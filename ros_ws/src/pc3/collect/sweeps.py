@@ -1,0 +1,74 @@
+"""What a test pulse moves in the region, before anything is known of the rig."""
+
+import itertools
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from pc3.bundle.manifest import Box
+from pc3.support.arrays import Floats, Image
+from pc3.vision.parts import scene
+
+CONTRAST = 22  # grey levels, over the three channels
+THIN, GAP = 5, 13  # pixels: an edge or a pole; a hole in a screen's motion
+PERSON = 41  # pixels on the side of a square that only someone passing fills
+LINGERS = 0.6  # the share of the time that a screen changes in, and a passer-by does not
+
+
+def changed(picture: Image, reference: Image) -> Image:
+    """A mask of where they differ by more than noise."""
+    change = scene.distance(cv2.blur(picture, (3, 3)), cv2.blur(reference, (3, 3)))  # type: ignore[arg-type]
+    return np.asarray(change > max(CONTRAST, 4 * float(np.median(change[::8, ::8]))), np.uint8)
+
+
+def restless(frames: Sequence[Image]) -> Image:
+    """A mask of what is thick and keeps changing in `frames`, such as a screen."""
+    often = np.mean([changed(*pair) for pair in itertools.pairwise(frames)], 0) > LINGERS
+    whole = _shaped(often.astype(np.uint8), cv2.MORPH_CLOSE, GAP)
+    return _shaped(_shaped(whole, cv2.MORPH_OPEN, GAP), cv2.MORPH_DILATE, GAP)
+
+
+class Sweep:
+    """The changes in the frames of one pulse, outside the mask `ignored`."""
+
+    def __init__(self, frames: Sequence[Image], region: Box, ignored: Image) -> None:
+        x, y, w, h = region
+        self.frames, inside = np.stack(frames), np.zeros_like(ignored)
+        inside[y : y + h, x : x + w] = 1
+        masks = np.stack([changed(frame, frames[0]) for frame in frames]) * (1 - ignored)
+        side, near = min(w, h, PERSON), _shaped(inside, cv2.MORPH_DILATE, 2 * PERSON) > 0
+        filled = (cv2.blur(255 * mask, (side, side))[near].max() for mask in masks)
+        self.crowded = bool(max(filled) > 0.85 * 255)
+        self.elsewhere = float(np.quantile((masks * (1 - inside)).mean((1, 2)), 0.75))
+        self._masks = masks * inside
+        thick = np.max([_shaped(mask, cv2.MORPH_OPEN, THIN) for mask in self._masks], 0)
+        whole = _shaped(thick, cv2.MORPH_CLOSE, THIN)
+        _, labels, sizes, _ = cv2.connectedComponentsWithStats(whole)
+        sizes[0] = 0
+        self._swept = (labels == sizes[:, -1].argmax()) & (labels > 0)
+        self.length = int(sizes[sizes[:, -1].argmax(), 2:4].max())  # the part's, and its travel
+        points = np.argwhere(self._masks.sum(0) > 1)[:, ::-1]
+        self.centre: Floats | None = points.mean(0) if len(points) > 15 else None
+
+    def direction(self) -> Floats:
+        """Which way (x, y) it first went: the optical flow of the changed pixels, not to scale."""
+        where, flow = self._masks.any(0), np.zeros(2)
+        grey = [cv2.GaussianBlur(f.astype("f"), (0, 0), 2) for f in self.frames[: len(self.frames) // 3]]
+        for before, after in itertools.pairwise(grey):
+            slopes = np.array(np.gradient(before + after, axis=(1, 0)))[:, where]
+            flow -= (slopes * (after - before)[where]).sum((1, 2))
+        return flow
+
+    def background(self) -> Image:
+        """The scene without the part: its home from when it was away, and the rest from before."""
+        places, first = np.argwhere(self._swept), self._masks[:, self._swept].argmax(0)
+        middle = places.mean(0)
+        away = (first - first.mean()) @ (places - middle)
+        along = (np.moveaxis(np.indices(self._swept.shape), 0, -1) - middle) @ away
+        furthest = (self._masks * np.maximum(along, 0) ** 2)[:, self._swept].sum(1).argmax()
+        return np.where(along[..., None] < 0, self.frames[furthest], self.frames[0])
+
+
+def _shaped(mask: Image, operation: int, size: int) -> Image:
+    return np.asarray(cv2.morphologyEx(mask, operation, np.ones((size, size), np.uint8)), np.uint8)
