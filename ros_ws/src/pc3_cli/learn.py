@@ -32,7 +32,7 @@ def learn(
     """Record a rig, train, and try the model on it, until one holds. Run it again to go on.
 
     Args:
-        task: A simulated task or gym:ID, in lock-step. Leave it out for the rig that is running on ROS.
+        task: A simulated task or gym:ID, in lock-step. Leave it out for the rig running on ROS.
         out: A folder for each round's bag and model, the best as `model`, and a report.
         goal: The goal picture, from `pc3 collect --goal`. A simulated task takes its own.
         rounds: How many times to record and train, at most: 6 by default.

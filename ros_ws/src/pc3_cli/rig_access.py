@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pc3.support.errors import InputError
 from pc3_cli.consent import ask_consent
 
 if TYPE_CHECKING:

@@ -10,7 +10,6 @@ from pc3.support.errors import InputError
 from pc3_cli.options import CommandTopic, ImageTopic, Jobs, RecipeFile, Region, Seed, job_count
 
 if TYPE_CHECKING:
-    from pc3.bundle.manifest import Manifest
     from pc3.sim.task import Resettable
     from pc3.training.config import Recipe
 

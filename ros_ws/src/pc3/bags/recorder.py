@@ -19,7 +19,9 @@ class Recorder:
         self.failure = ""  # why it has stopped writing
         self._writer, self._backlog = writer, backlog
         self._taken = self._done = 0  # bytes; each is written by one thread only
-        self._queue: queue.SimpleQueue[tuple[Entry, Callable[[], Entry] | None] | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[tuple[Entry, Callable[[], Entry] | None] | None] = (
+            queue.SimpleQueue()
+        )
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 

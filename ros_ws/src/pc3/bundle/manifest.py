@@ -245,7 +245,9 @@ class Manifest(Loop):
         line += "".join(f", {k} {checks[k]:.1%}" for k in ("fold", "explained") if k in checks)
         if self.family:
             blind = checks["blind_prediction_error"]
-            line += f", {checks['variants']:.0f} variants (a task-blind model's error is {blind:.3f})"
+            line += (
+                f", {checks['variants']:.0f} variants (a task-blind model's error is {blind:.3f})"
+            )
         if self.delay is None:
             return line
         return (

@@ -13,7 +13,10 @@ from pc3.vision.parts.slide import find_slide
 from pc3.vision.parts.template import extent
 
 SEEN = 0.22  # of its usual evidence
-SPACING = 30, 12  # pixels between the places round which it is searched for, when it may be anywhere
+SPACING = (
+    30,
+    12,
+)  # pixels between the places round which it is searched for, when it may be anywhere
 
 
 class Carrier:
@@ -30,9 +33,14 @@ class Carrier:
         low, high = extent(part)
         self.size, self._offset = high - low, (low + high) / 2
         self._origin, self._reach = part.place(np.zeros(2))[:2] + self._offset, part.reach
-        axes = (np.arange(-half, half + step / 2, step) for half, step in zip(part.reach, SPACING, strict=True))
+        axes = (
+            np.arange(-half, half + step / 2, step)
+            for half, step in zip(part.reach, SPACING, strict=True)
+        )
         self._starts = self._origin + np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)
-        self._least = SEEN * float(np.median([self._best(f, self._starts)[0] for f in sweep.frames[::6]]))
+        self._least = SEEN * float(
+            np.median([self._best(f, self._starts)[0] for f in sweep.frames[::6]])
+        )
 
     def locate(self, frame: Floats, expected: Floats | None) -> Floats | None:
         """None if it is not near where it is `expected`."""

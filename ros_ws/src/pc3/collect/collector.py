@@ -139,7 +139,9 @@ class Collector:
         if self.region and not self._fence:
             strength = yield from self._find_part((yield from self._come_to_rest()))
         fence, steps = self._fence, round(seconds / period)
-        actions: Iterable[Floats] = itertools.islice(shaking(self._limits, period, self._rng), steps)
+        actions: Iterable[Floats] = itertools.islice(
+            shaking(self._limits, period, self._rng), steps
+        )
         if explorer:
             actions, strength = explorer.actions(seconds, self._limits, self._rng), 1
         with bar("collect", steps) as advance:
@@ -162,7 +164,9 @@ class Collector:
         """Until the middle of the region is still. Returns a mask of what never is."""
         deadline, (x, y, w, h) = self._time + PATIENCE, self._box
         while self._time < deadline:
-            frames = yield from self._filmed([self._rest] * round(STILL / self.loop.period), STILL / 6)
+            frames = yield from self._filmed(
+                [self._rest] * round(STILL / self.loop.period), STILL / 6
+            )
             mask = yield from self._ponder(sweeps.restless, frames)
             if mask[y + h // 4 : y + h - h // 4, x + w // 4 : x + w - w // 4].mean() < 0.1:
                 return mask
@@ -188,7 +192,9 @@ class Collector:
                 continue
             if sweep.length >= far:
                 self._carrier = yield from self._ponder(Carrier, sweep, self._box)
-                self._fence = Geofence(self._box, self._carrier.size, self.loop.period, self._limits)
+                self._fence = Geofence(
+                    self._box, self._carrier.size, self.loop.period, self._limits
+                )
                 yield from self._find_response(strength, signs)
                 return min(strength, 1) / 2
             astray = astray + 1 if not moved and sweep.elsewhere > STIR else 0
@@ -197,7 +203,9 @@ class Collector:
             if which == len(signs) - 1:
                 strength *= GROWTH ** (0.5 if sweep.length > far / 2 else 1)
             if strength > (LONGEST if moved else GROWTH):
-                raise Pc3Error("pulses up to the limit moved too little in the region; is the drive on?")
+                raise Pc3Error(
+                    "pulses up to the limit moved too little in the region; is the drive on?"
+                )
         raise Pc3Error("something else keeps moving in the region; keep out of the camera's view")
 
     def _find_response(self, strength: float, signs: Floats) -> Iterator[Floats]:
@@ -206,7 +214,9 @@ class Collector:
         for turn in range(8):
             inward = fence.off_centre > NEAR_SIDE
             for which, sign in enumerate(signs):
-                yield from self._pulse(which, 0.8 * strength * sign * (1 if inward else (-1) ** turn))
+                yield from self._pulse(
+                    which, 0.8 * strength * sign * (1 if inward else (-1) ** turn)
+                )
             if turn and fence.fit():
                 return
         raise Pc3Error("what moves in the region does not follow the commands clearly enough")
@@ -216,7 +226,9 @@ class Collector:
         action = np.diag(np.clip(size, -1, 1) * abs(self._limits).max(0))[which]
         return pulse(action, self.loop.period, max(abs(size), 1) ** 0.5)
 
-    def _filmed(self, actions: Iterable[Floats], gap: float) -> Generator[Floats, None, list[Image]]:
+    def _filmed(
+        self, actions: Iterable[Floats], gap: float
+    ) -> Generator[Floats, None, list[Image]]:
         """Send `actions`, and return frames from about every `gap` seconds."""
         assert self._shading
         frames, every = [], max(1, round(gap / self.loop.period))
@@ -225,7 +237,9 @@ class Collector:
             yield action
         return frames
 
-    def _ponder(self, work: Callable[..., Result], *inputs: object) -> Generator[Floats, None, Result]:
+    def _ponder(
+        self, work: Callable[..., Result], *inputs: object
+    ) -> Generator[Floats, None, Result]:
         if not self._live:
             return work(*inputs)
         with ThreadPoolExecutor(1) as pool:

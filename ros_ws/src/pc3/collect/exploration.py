@@ -48,7 +48,7 @@ class Explorer:
 
     def overruled(self, amount: float) -> None:
         """The geofence has changed the last action by this much."""
-        self._braked += amount * self._period
+        self._braked += float(amount) * self._period
 
     def restart(self) -> None:
         """An episode has ended, and the rig is wherever the next begins."""
@@ -65,7 +65,10 @@ class Explorer:
             self._planned = self._rest if command.reason else command.action / self._reach
             self._distance = self._model.swing(latent.state[: len(self._goal)] - self._goal)
             near = self._distance < trials.NEAR and not self._fault
-            self.held, self._streak = self.held + near * self._period, near * (self._streak + self._period)
+            self.held, self._streak = (
+                self.held + near * self._period,
+                near * (self._streak + self._period),
+            )
 
     def actions(self, seconds: float, limits: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         """One for each frame that it sees. Where the model is lost, the rig coasts."""
@@ -90,8 +93,8 @@ class Explorer:
             still = (speed < SLOW) * (still + self._period)
             yield self._rest if self._state is None else self._model.calming(self._state)
         whole, self._fresh, self._braked = whole or self._fresh, False, 0.0
-        start, best, fault, driven = self._time, [], "", False
-        stretch: list[Floats] = []
+        start, fault, driven = self._time, "", False
+        best, stretch = list[Floats](), list[Floats]()
         self._controller.commander.arm(0)
         while self._time - self._streak < start + trials.ARRIVAL and self._streak < trials.HOLD:
             yield self._planned
@@ -108,7 +111,9 @@ class Explorer:
         failure = fault or (trials.NOT_HELD if held else trials.NEVER_NEAR) * (not passed)
         failure = failure or trials.FENCED * (self._braked > BRAKED)
         effort = float(np.sqrt(np.mean(np.square(best[len(best) // 2 :] or [0]))))
-        self.trials.append(Trial(start=start, end=self._time, held=held, effort=effort, failure=failure))
+        self.trials.append(
+            Trial(start=start, end=self._time, held=held, effort=effort, failure=failure)
+        )
         return True
 
     def _attempt(self, pump: bool, until: float, rng: np.random.Generator) -> Actions:

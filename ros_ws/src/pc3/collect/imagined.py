@@ -44,7 +44,7 @@ class Imagined:
         return np.asarray(np.clip(-BRAKING * self._power(state), -0.7, 0.7))
 
     def newest(self, state: Floats, choices: Floats) -> int:
-        """Which actions (choices, steps, m) lead furthest from the states that it was trained on."""
+        """Which actions (choices, steps, m) lead furthest from the recorded states."""
         novelty = []
         for actions in choices.astype(np.float32):
             states = [state]
@@ -56,7 +56,9 @@ class Imagined:
 
     def _power(self, state: Floats) -> Floats:
         """For each actuator, the swing's velocity along the direction in which that pushes it."""
-        effects = np.array([self._step(state, u).copy() - self._step(state, -u) for u in self._pushes])
+        effects = np.array(
+            [self._step(state, u).copy() - self._step(state, -u) for u in self._pushes]
+        )
         effects = effects[:, self._speeds] @ self._swings
         along = effects @ (state[self._speeds] @ self._swings)
         return np.asarray(along / (np.linalg.norm(effects, axis=1) + 1e-9))

@@ -54,7 +54,9 @@ class Sweep:
     def direction(self) -> Floats:
         """Which way (x, y) it first went: the optical flow of the changed pixels, not to scale."""
         where, flow = self._masks.any(0), np.zeros(2)
-        grey = [cv2.GaussianBlur(f.astype("f"), (0, 0), 2) for f in self.frames[: len(self.frames) // 3]]
+        grey = [
+            cv2.GaussianBlur(f.astype("f"), (0, 0), 2) for f in self.frames[: len(self.frames) // 3]
+        ]
         for before, after in itertools.pairwise(grey):
             slopes = np.array(np.gradient(before + after, axis=(1, 0)))[:, where]
             flow -= (slopes * (after - before)[where]).sum((1, 2))
@@ -67,7 +69,7 @@ class Sweep:
         away = (first - first.mean()) @ (places - middle)
         along = (np.moveaxis(np.indices(self._swept.shape), 0, -1) - middle) @ away
         furthest = (self._masks * np.maximum(along, 0) ** 2)[:, self._swept].sum(1).argmax()
-        return np.where(along[..., None] < 0, self.frames[furthest], self.frames[0])
+        return np.asarray(np.where(along[..., None] < 0, self.frames[furthest], self.frames[0]))
 
 
 def _shaped(mask: Image, operation: int, size: int) -> Image:

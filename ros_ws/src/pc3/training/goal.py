@@ -42,9 +42,8 @@ def as_seen(data: Dataset) -> Floats:
 def find_goal(model: Model, data: Dataset, picture: Floats, patient: bool) -> list[float]:
     """The goal's code. How well the recordings cover it is added to the model's checks."""
     encoder, period = Encoder(model.encoder), data.source.loop.period
-    cleared = torch.from_numpy(picture)
-    if not data.view.fine:  # templates are not misled by a hand
-        cleared = without_hand(cleared, data)
+    whole = torch.from_numpy(picture)
+    cleared = whole if data.view.fine else without_hand(whole, data)  # a hand misleads no template
     encoder.frames[:] = picture if cleared is None else cleared.numpy()
     pictured, evidence = map(torch.tensor, encoder())
     if data.view.fine and (evidence.numpy() < least_evidence(model.seen.evidence.numpy())).any():

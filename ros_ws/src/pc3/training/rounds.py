@@ -22,10 +22,12 @@ from pc3.training.lesson import Lesson
 from pc3.training.pipeline import train_on_bags
 from pc3.training.workspace import reserved
 
+log = logging.getLogger("pc3")
+
 READY = 3  # seconds near the goal that a model must have learned from, to be worth a trial
 ADVICE = {
     trials.NEVER_NEAR: "raise the drive's limit or widen the region, or go on with more --rounds",
-    trials.NOT_HELD: "raise the frame rate, cut the delay or any slack, or go on with more --rounds",
+    trials.NOT_HELD: "raise the frame rate, cut the delay or any slack, or give more --rounds",
     trials.FENCED: "widen the region, if the end stops leave room",
     reasons.UNEXPLAINED: "give the parts more light, a shorter exposure or a plainer background",
     reasons.OUTSIDE: "widen the region, if the end stops leave room",
@@ -39,7 +41,7 @@ def learn_rig(
     seed: int,
     command: str = "",
     before_moving: Callable[[float], None] = lambda seconds: None,
-    tell: Callable[[str], None] = logging.getLogger("pc3").info,
+    tell: Callable[[str], None] = log.info,
 ) -> Path:
     """Fill `folder` with bag1, model1, bag2 and so on, going on from those that it has.
 
@@ -56,7 +58,9 @@ def learn_rig(
             verdict = str(error)
             raise
         finally:
-            journal.model_copy(update={"best": best or journal.best, "verdict": verdict}).write(folder)
+            journal.model_copy(update={"best": best or journal.best, "verdict": verdict}).write(
+                folder
+            )
             tell(f"report: {write_learning_page(folder)}")
     tell(verdict)
     return folder / "model"
@@ -92,7 +96,8 @@ def _improve(
             journal.write(folder)
             unfinished.rename(bag)
             if tried:
-                tell(f"model{number - 1} held in {journal.rounds[number].held} of {len(tried)} trials")
+                held = journal.rounds[number].held
+                tell(f"model{number - 1} held in {held} of {len(tried)} trials")
         if last or (number in journal.rounds and journal.rounds[number].mastered):
             return
         lesson = replace(lesson, bags=[*lesson.bags, *[bag] * bag.exists()])
@@ -109,9 +114,14 @@ def _judge(journal: Journal) -> tuple[int, str]:
     tried = {number - 1: one for number, one in journal.rounds.items() if one.trials}
     if held := [number for number, one in tried.items() if one.held >= PASSES]:
         best = max(held, key=lambda number: (tried[number].mastered, number))
-        return best, f"model{best} held the goal in {tried[best].held} of {len(tried[best].trials)} trials"
+        return (
+            best,
+            f"model{best} held the goal in {tried[best].held} of {len(tried[best].trials)} trials",
+        )
     failures = [t.failure for one in list(tried.values())[-2:] for t in one.trials if t.failure]
-    cause = Counter(failures or [trials.NEVER_NEAR]).most_common(1)[0][0].removeprefix(reasons.STOPPED)
+    cause = (
+        Counter(failures or [trials.NEVER_NEAR]).most_common(1)[0][0].removeprefix(reasons.STOPPED)
+    )
     advice = ADVICE.get(cause, "check the rig with `pc3 doctor`")
     raise Pc3Error(f"no model held the goal in {PASSES} trials, mostly because {cause}: {advice}")
 

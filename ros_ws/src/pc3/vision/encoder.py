@@ -13,6 +13,7 @@ from pc3.runtime.session import BoundSession
 from pc3.support.arrays import Floats, Image
 from pc3.vision.preprocess import preprocess
 
+INPUTS: tuple[str, ...] = "frames", "guess"
 OUTPUTS = "code", "evidence", "centres", "pivots", "pose", "noise", "scores"
 
 
@@ -25,7 +26,7 @@ class Encoder:
     def __init__(self, model: onnx.ModelProto, device: str = "cpu") -> None:
         self.device = device
         arrays = {name: np.zeros(shape, np.float32) for name, shape in shapes(model).items()}
-        inputs = {name: arrays[name] for name in ("frames", "guess") if name in arrays}
+        inputs = {name: arrays[name] for name in INPUTS if name in arrays}
         outputs = {name: arrays[name] for name in OUTPUTS if name in arrays}
         self.frames, self._code, self._evidence = (arrays[k] for k in ("frames", *OUTPUTS[:2]))
         self._guess = inputs.get("guess", np.zeros((1, self._code.size + 1)))[0]
@@ -37,7 +38,7 @@ class Encoder:
         self._session = BoundSession(model, inputs, outputs, device)
 
     def __call__(self, guess: Floats | None = None) -> tuple[Floats, list[float]]:
-        """The code, and the numbers that say whether to believe it. `guess` is the code expected."""
+        """The code, and the numbers that say whether to believe it. `guess` is a prediction."""
         self._guess[-1] = guess is not None
         self._guess[:-1] = 0 if guess is None else guess
         self._session.run()

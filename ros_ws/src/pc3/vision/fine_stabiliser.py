@@ -1,4 +1,4 @@
-"""Stabilising frames at their full resolution, for an encoder that measures to a tenth of a pixel."""
+"""Stabilising frames at full resolution, for an encoder that measures to a tenth of a pixel."""
 
 import cv2
 import numpy as np

@@ -20,7 +20,7 @@ def draw_overlay(
     fault: str,
     pivots: Floats | None = None,
 ) -> Image:
-    """The crop's outline, a ring on each part's centre (row, column), a line to its pivot, and any fault."""
+    """The crop, a ring on each part's centre (row, column), a line to its pivot, and any fault."""
     frame = resized(frame, view).reshape(view.height, view.width, -1)
     picture = np.broadcast_to(frame, (view.height, view.width, 3)).copy()
     x, y, w, h = view.crop

@@ -79,8 +79,9 @@ class Bags:
         self.lengths = np.array([len(clip) for _, clip in clips], int)
         if (frames := self.lengths.sum()) < (needed := max(FEWEST_SECONDS / period, FEWEST_FRAMES)):
             raise InputError(
-                f"the bags have only {frames * period:.0f} s of evenly spaced frames under commands, "
-                f"and training needs {needed * period:.0f}: record 2 minutes more with `pc3 collect`"
+                f"the bags have only {frames * period:.0f} s of evenly spaced frames under "
+                f"commands, and training needs {needed * period:.0f}: record 2 minutes more with "
+                "`pc3 collect`"
             )
         self.variants = np.array([variants[bag] if variants else 0 for bag, _ in clips])
         if empty := set(variants) - set(self.variants.tolist()):
@@ -128,7 +129,7 @@ def _one_after_another(timelines: list[Timeline]) -> Iterator[Timeline]:
 
 
 def _clips(timeline: Timeline, period: float) -> Iterator[list[int]]:
-    """The numbers of runs of evenly spaced frames, at the model's rate, while there were commands."""
+    """The numbers of runs of evenly spaced frames, at the model's rate, under commands."""
     pushed = timeline.commands[timeline.actions.any(1)]
     start = max(timeline.commands[0], pushed.min(initial=np.inf) - LEAD)
     run: list[int] = []

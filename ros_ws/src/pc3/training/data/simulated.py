@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -75,7 +76,7 @@ class Simulation:
         return None, self.actions
 
 
-def _read(path: Path, field: str) -> NDArray[np.generic]:
+def _read(path: Path, field: str) -> NDArray[Any]:
     with np.load(path) as arrays:
         return np.asarray(arrays[field])
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 from pc3.runtime.onnx_graph import GraphBuilder
 from pc3.runtime.onnx_value import Value
@@ -50,7 +51,7 @@ def build_graph(
     expected = (guess - bias) @ np.linalg.pinv(weight)
 
     found: list[Value] = []
-    peaks = []
+    peaks: list[Value] = []
     for part in parts:
         own = np.eye(len(turning))[len(part.frequencies) - part.joints : len(part.frequencies)]
         grid = _candidates(part, near_guess)
@@ -187,12 +188,13 @@ def _search(
     return centre + offset, peak, scores
 
 
-def _solid_points(template: Template) -> Floats:
+def _solid_points(template: Template) -> NDArray[np.int64]:
     """Indices, spread evenly over the template's most opaque points."""
     solid = np.flatnonzero(template.opacity >= 0.75 * np.quantile(template.opacity, 0.97))
     rows = np.unique(template.points[solid, 0], return_inverse=True)[1]
     mass = np.cumsum(np.bincount(rows)[rows] ** -0.7)  # so that a bob does not outweigh its rod
-    return solid[np.searchsorted(mass, (np.arange(SEARCH_POINTS) + 0.5) / SEARCH_POINTS * mass[-1])]
+    shares = (np.arange(SEARCH_POINTS) + 0.5) / SEARCH_POINTS
+    return np.asarray(solid[np.searchsorted(mass, shares * mass[-1])])
 
 
 def _peak_filter(part: Part, count: int) -> Floats:
@@ -258,7 +260,10 @@ def _nuisance(templates: Sequence[Template]) -> Floats:
 
 
 def _swept(matrix: Value, count: int) -> Value:
-    """[[H, g], [g', s]] -> [[inv(H), inv(H) g], [-g' inv(H), s - g' inv(H) g]], for `count` rows."""
+    """[[H, g], [g', s]] -> [[inv(H), inv(H) g], [-g' inv(H), s - g' inv(H) g]].
+
+    H has `count` rows.
+    """
     for unit in np.eye(count + 1)[:count, None]:
         row, column = unit @ matrix, matrix @ unit.T
         pivot = row @ unit.T

@@ -110,4 +110,5 @@ def normal(places: Floats) -> Floats:
 def pixels(places: Floats, points: Floats) -> Floats:
     """Where template `points` (n, 2) are in the picture (frames, n, 2), for places (frames, 4)."""
     along, across = points.T[..., None]
-    return places[:, None, :2] + along * places[:, None, 2:] + across * normal(places)[:, None]
+    axial = places[:, None, :2] + along * places[:, None, 2:]
+    return np.asarray(axial + across * normal(places)[:, None])

@@ -21,7 +21,7 @@ def find_slide(
     frames: Image, background: Image, changes: Floats, region: Box | None, in_plane: bool = False
 ) -> Part | None:
     """The thickest thing that moves in `region`. `in_plane` gives it two joints in any case."""
-    box = region or (0, 0, *background.shape[1::-1])
+    box: Box = region or (0, 0, background.shape[1], len(background))
     centres, radius = _blobs(frames, background, changes, box, region is not None)
     part, outside = None, np.ones(background.shape, bool)
     outside[box[1] : box[1] + box[3], box[0] : box[0] + box[2]] = False
@@ -36,8 +36,9 @@ def find_slide(
             return None
         part = replace(part, template=template)
         low, high = extent(part)
-        free = replace(_plane(centres, radius, box)[0], template=template)
-        found = _near(free, background, frames, (centres - _middle(box)) / _half(box))
+        free, guesses = _plane(centres, radius, box)
+        free = replace(free, template=template)
+        found = locate([free], background, frames, guesses).joints
         centres = free.place(found)[:, :2] + (low + high) / 2
         radius = float(np.clip((high - low).max() / 2 + 3, 0.9 * radius, 1.3 * radius))
     return part
@@ -49,10 +50,6 @@ def _middle(box: Box) -> Floats:
 
 def _half(box: Box) -> Floats:
     return np.divide(box[2:], 2)
-
-
-def _near(part: Part, background: Image, frames: Image, guesses: Floats) -> Floats:
-    return locate([part], background, frames, guesses).joints
 
 
 def _blobs(

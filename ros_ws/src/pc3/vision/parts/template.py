@@ -80,11 +80,11 @@ def _body(part: Part, opacity: Floats) -> Image:
         solid[:, middle - 1 : middle + 2] = True
         left, right = (np.cumprod(x, 1) for x in (solid[:, middle::-1], solid[:, middle + 1 :]))
         return np.hstack([left[:, ::-1], right]).astype(np.uint8)
-    solid = np.pad(opacity > 0.5, 1).astype(np.uint8)
-    depth = cv2.distanceTransform(solid, cv2.DIST_L2, 5).max()
+    mask = np.pad(opacity > 0.5, 1).astype(np.uint8)
+    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 5).max()
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * int(0.7 * depth - 0.3) + 1,) * 2)
     _, labels, sizes, centres = cv2.connectedComponentsWithStats(
-        cv2.morphologyEx(solid, cv2.MORPH_OPEN, disc)[1:-1, 1:-1]
+        cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc)[1:-1, 1:-1]
     )
     off_centre = np.linalg.norm(centres - len(opacity) // 2, axis=1) / len(opacity)
     worth = np.nan_to_num(sizes[:, -1] * np.exp(-20 * off_centre**2))
