@@ -24,7 +24,6 @@ from benchmarks.harness import Figure, Run, at_most, lasting, main
 PC3 = str(Path(sys.executable).with_name("pc3"))
 BRIEF = {
     "encoder_steps": 200,
-    "tracker_steps": 200,
     "dynamics_steps": 1000,
     "max_prediction_error": 1,
 }

@@ -55,7 +55,7 @@ def learn(seed: int, out: Path) -> dict[str, float]:
         print(said, file=sys.stderr)
         health = collect_health(probe.node, "diagnostics")
         probe.until(lambda: "sim_node" in health)
-        shutil.copytree(max(rounds.glob("model?")), out)
+        shutil.copytree(rounds / "model", out)
     rig = float(said.splitlines()[-1].split()[0])
     return {"rig": rig, "training": seconds - rig, "hit": health["sim_node"]["hit_stop"] != "False"}
 

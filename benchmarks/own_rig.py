@@ -21,7 +21,7 @@ from pc3.bundle.bundle import Bundle
 from pc3.sim.lockstep import LockstepRig
 from pc3.sim.tasks import load_task
 from pc3.training.lesson import Lesson
-from pc3.training.rounds import improve
+from pc3.training.rounds import learn_rig
 
 SEEDS = 21, 22, 23  # never used for tuning
 RIGS = "pendulum", "cartpole", "furuta"
@@ -42,16 +42,16 @@ class TimedBench(LockstepRig):
 
 
 def learn(name: str, seed: int, out: Path) -> dict[str, float]:
-    """What `pc3 learn` does; `out` gets the last model."""
+    """What `pc3 learn` does; `out` gets the model."""
     task, folder = load_task(name), out.with_suffix(".rounds")
     for path in out, folder:
         shutil.rmtree(path, ignore_errors=True)  # resuming would flatter the time
     began = time.process_time()
     with closing(TimedBench(task, seed)) as bench:
-        picture, recipe = bench.photograph(), task.own_recipe
+        picture, recipe = bench.goal_picture(), task.own_recipe
         lesson = Lesson([], picture, region=task.region, recipe=recipe, name=task.name)
-        *_, last = improve(bench, lesson, folder, seed, f"pc3 learn {name} --seed {seed}")
-    last.model.rename(out)
+        model = learn_rig(bench, lesson, folder, seed, f"pc3 learn {name} --seed {seed}")
+    model.rename(out)
     shutil.rmtree(folder)
     training = time.process_time() - began - bench.busy
     return {"rig": bench.seconds, "training": training, "hit": int(bench.hit_stop)}

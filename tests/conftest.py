@@ -69,6 +69,12 @@ def first_release():
 
 
 @pytest.fixture(scope="session")
+def format1():
+    """The shipped bundles of release 0.1.0, and bags that it recorded with them."""
+    return DATA / "format1"
+
+
+@pytest.fixture(scope="session")
 def stored_bag():
     return lambda rig: DATA / f"{rig}.mcap.zstd"
 

@@ -14,6 +14,7 @@ from pc3.bundle.bundle import Bundle
 from pc3.control.safety import reasons
 from pc3.sim.mujoco_plant import MujocoPlant
 from pc3.sim.rig_file import load_rig
+from pc3.testing import assert_replays
 
 RIGS = ["pendulum", "cartpole"]
 
@@ -40,6 +41,13 @@ def test_a_delay_that_is_not_allowed_for_defeats_it(controller_for):
 
 def test_the_first_released_bundle_still_controls(first_release):
     assert outcome("cartpole", first_release, delay=0.06).success
+
+
+@pytest.mark.parametrize("rig", RIGS)
+def test_a_format_1_bundle_still_controls_and_replays_its_bag(format1, rig):
+    assert Bundle.load(format1 / rig).manifest.format == 1
+    assert outcome(rig, format1 / rig, delay=0.06, brightness=0.2).success
+    assert_replays(format1 / f"{rig}.mcap.zstd", format1 / rig)
 
 
 @pytest.mark.parametrize("delay", [0, 0.06])

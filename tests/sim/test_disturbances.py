@@ -12,7 +12,7 @@ from pc3.sim.drive import Drive
 from pc3.sim.mujoco_plant import MujocoPlant
 from pc3.sim.sensor import Sensor
 from pc3.sim.task import Camera
-from pc3.vision.stabiliser import Stabiliser
+from pc3.vision.stabiliser import open_stabiliser, view_shift
 
 
 def test_the_drive_is_late_weak_and_has_a_dead_band():
@@ -65,10 +65,10 @@ def test_a_fast_pole_is_blurred_and_bent():
 
 
 def test_the_camera_is_knocked_and_something_passes(bundle):
-    stabiliser, shifts = Stabiliser(bundle.manifest.view, bundle.goal), []
+    stabiliser, shifts = open_stabiliser(bundle.manifest.view, bundle.reference), []
     for frame in film([0, 9], camera_knock=0.02):
         stabiliser(frame)
-        shifts.append(stabiliser.shift)
+        shifts.append(view_shift(bundle.manifest.view, stabiliser.warp))
     assert shifts[0] == 0 and 0.02 < shifts[1] < 0.04
     changed = abs(film(range(6), passer_by=0.35).astype(int) - film([0])).max(-1) > 30
     assert np.median(changed.mean((1, 2))) > 0.02

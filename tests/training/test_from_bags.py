@@ -21,13 +21,13 @@ from pc3.sim.rig_file import load_rig
 from pc3.support.errors import InputError
 from pc3.training.config import Recipe
 from pc3.training.data import dataset
-from pc3.training.data.bags import Footage
+from pc3.training.data.bags import Bags
 from pc3.training.encoders.polish import Polish
 from pc3.training.lesson import Lesson
 from pc3.training.pipeline import train_on_bags
 from pc3_cli.main import main
 
-SHORT = Recipe(encoder_steps=200, tracker_steps=300, dynamics_steps=1200, attempts=1)
+SHORT = Recipe(encoder_steps=200, dynamics_steps=1200, attempts=1)
 LIMIT, DELAY, EPOCH = 0.33, 0.05, 1_700_000_000 * 10**9
 
 
@@ -93,9 +93,9 @@ def test_the_goal_is_upright_although_its_picture_is_not(rig, trained):
 def test_training_on_keeps_the_encoder_and_needs_no_goal_or_limit(lesson, trained, tmp_path):
     brief = SHORT.model_copy(update={"dynamics_steps": 300})
     again = train_on_bags(Lesson(lesson.bags[:1], start=trained, recipe=brief), tmp_path / "again")
-    assert Polish.detach(again.encoder, 2)[0] == Polish.detach(trained.encoder, 2)[0]
+    assert again.encoder == trained.encoder
     assert again.dynamics != trained.dynamics
-    losses = [b.manifest.provenance.losses["polish/prediction"] for b in (trained, again)]
+    losses = [b.manifest.provenance.losses["dynamics/prediction"] for b in (trained, again)]
     assert losses[1][0] < losses[0][0] / 2
 
 
@@ -118,19 +118,18 @@ def test_bags_that_cannot_teach_say_what_to_record(rig, lesson, trained, tmp_pat
         assert not list(tmp_path.glob("model*"))
 
 
-def test_more_video_takes_no_more_memory(lesson, tmp_path, monkeypatch):
-    monkeypatch.setattr(dataset, "MAX_FRAMES", 1500)
+def test_more_video_takes_no_more_memory(lesson, trained, tmp_path):
     peaks = []
-    for copies in 1, 1, 4:  # the first loads the kernels
+    for copies in 1, 3:
         with Recording(lesson.bags[0]) as recording:
             tracemalloc.start()
-            footage = Footage([recording] * copies)
-            footage.cut(footage.view, footage.scene, 0.04, np.array([LIMIT]), tmp_path / "clips")
+            source = Bags([recording] * copies, lesson)
+            source.open(tmp_path)
+            data = dataset.Dataset(source, trained.manifest.view, trained.reference)
+            assert len(data.sight(trained.encoder).code) > 1500 * copies
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
-    assert peaks[2] < 1.2 * peaks[1]
-    data = dataset.Dataset(tmp_path / "clips", footage.view)
-    assert len(data.actions) > 6000 and len(dataset.Foregrounds(data).pixels.strength) < 1700
+    assert peaks[1] < 1.2 * peaks[0]
 
 
 def test_a_family_is_learned_from_one_folder_of_bags_for_each_variant(rig, trained, tmp_path):
@@ -139,7 +138,7 @@ def test_a_family_is_learned_from_one_folder_of_bags_for_each_variant(rig, train
         for part in range(1 + (not number)):
             foreign_bag(variant, tmp_path / f"rig{number}" / f"bag{part}", 25, number + 5 * part)
     trained.save(tmp_path / "start")
-    (tmp_path / "r.yaml").write_text("{dynamics_steps: 600, tracker_steps: 300, policy_steps: 20}")
+    (tmp_path / "r.yaml").write_text("{dynamics_steps: 600, policy_steps: 20}")
     options = ["--from", "start", "--recipe", "r.yaml", "--out", "family", "--family"]
     with chdir(tmp_path):
         assert main(["train", "rig0", *options]) == 2

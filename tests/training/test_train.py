@@ -3,7 +3,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
-from pc3.training.encoders.distil import distil
+from pc3.training.encoders.pixel_networks import Centroids
 
 from pc3.analysis.evaluate import evaluate
 from pc3.bundle.bundle import Bundle
@@ -12,15 +12,15 @@ from pc3.sim.rig_file import load_rig
 from pc3.support.errors import InputError, Pc3Error
 from pc3.training import checks, model, optimise
 from pc3.training.config import Recipe
-from pc3.training.data.dataset import Dataset, Foregrounds
-from pc3.training.data.simulated import film, survey
+from pc3.training.data.dataset import Foregrounds
+from pc3.training.data.simulated import Simulation
 from pc3.training.dynamics.network import Dynamics
 from pc3.training.encoders.centroids import Encoder
 from pc3.training.export import graphs
 from pc3.training.model import fit_model
 from pc3.training.pipeline import train
 
-SHORT = {"clips": 400, "encoder_steps": 300, "tracker_steps": 300, "dynamics_steps": 1200}
+SHORT = {"clips": 400, "encoder_steps": 300, "dynamics_steps": 1200}
 
 
 @pytest.fixture(scope="module")
@@ -36,12 +36,15 @@ def trained(rig, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def data(rig, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clips")
-    with closing(MujocoPlant(rig)) as plant:
-        view, scene = survey(rig, plant.render(), 0)
-    film([rig], view, scene, folder, seed=0, jobs=2)
-    return Dataset(folder, view)
+def source(rig, tmp_path_factory):
+    source = Simulation(rig, seed=0, jobs=2)
+    source.open(tmp_path_factory.mktemp("clips"))
+    return source
+
+
+@pytest.fixture(scope="module")
+def data(rig, source):
+    return Centroids(source, rig.recipe).data
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +56,7 @@ def test_a_short_run_improves_and_swings_up(rig, trained):
     bundle = Bundle.load(trained)
     made = bundle.manifest.provenance
     assert (made.command, made.seed) == ("pc3 train pendulum", 3)
-    for loss in "encoder/cpc", "encoder/consistency", "tracker/pixels", "polish/prediction":
+    for loss in "encoder/cpc", "encoder/consistency", "dynamics/prediction":
         assert made.losses[loss][-1] < made.losses[loss][0] - 0.5
     assert evaluate(rig, bundle, [0])[0].success
     assert [path.name for path in trained.parent.iterdir()] == ["model"]
@@ -75,7 +78,7 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(rig, trained, tmp_path, m
         train(rig, tmp_path / "model", seed=3)
     assert not (tmp_path / "model").exists()
     train(rig, tmp_path / "model", seed=3)
-    assert len(steps) < 1850  # of 1800
+    assert len(steps) < 1290  # of 1245
     assert Bundle.load(tmp_path / "model").manifest.files == Bundle.load(trained).manifest.files
 
 
@@ -96,27 +99,14 @@ def test_a_fold_is_seen_without_labels(pixels):
     ("changes", "flaw"),
     [
         ({"code_size": 1, "encoder_steps": 50}, "folded"),
-        ({"encoder_steps": 1, "tracker_steps": 0, "dynamics_steps": 1}, "imprecise: its predic"),
+        ({"encoder_steps": 1, "dynamics_steps": 1}, "imprecise: its predic"),
     ],
 )
-def test_a_flawed_latent_is_retrained_and_then_refused(rig, data, tmp_path, caplog, changes, flaw):
+def test_a_flawed_latent_is_retrained_and_then_refused(rig, source, tmp_path, caplog, changes, flaw):
     recipe = rig.recipe.model_copy(update=changes | {"attempts": 2})
     with pytest.raises(Pc3Error, match=f"no bundle written: the latent is {flaw}"):
-        fit_model(data, recipe, 0.02, 0, tmp_path)
+        fit_model(Centroids(source, recipe), recipe, 0, tmp_path, None)
     assert f"attempt 2 is {flaw}" in caplog.text
-
-
-def test_a_tracker_that_has_lost_its_part_is_trained_again(rig, data, tmp_path, monkeypatch):
-    def blind(teacher, *arguments):
-        tracker, curves = distil(teacher, *arguments)
-        torch.nn.init.constant_(tracker.network.last.bias, -10)
-        return tracker, curves
-
-    monkeypatch.setattr(model, "distil", blind)
-    recipe = rig.recipe.edited({"encoder_steps": 1, "tracker_steps": 1, "attempts": 2}, "")
-    with pytest.raises(Pc3Error, match="the tracker has lost a part"):
-        fit_model(data, recipe, 0.02, 0, tmp_path)
-    assert (tmp_path / "attempt1" / "tracker.pt").exists()
 
 
 def test_an_export_that_differs_from_torch_is_caught():
@@ -131,7 +121,7 @@ def test_an_export_that_differs_from_torch_is_caught():
 
 
 def test_training_on_the_strongest_pixels_is_training_the_whole_encoder(data, pixels):
-    frames = torch.from_numpy(np.load(data.folder / "000000.npz")["frames"][:50])
+    frames = next(data.batches(pixels.kept))
     encoder = Encoder(pixels.foreground, 2, 3)
     whole = encoder.locate(pixels.foreground(frames)).code
     torch.testing.assert_close(

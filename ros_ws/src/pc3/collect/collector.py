@@ -31,8 +31,10 @@ SMALLEST, GROWTH = 0.04, 1.4  # the first pulse, as a share of the limit, and ea
 LONGEST, PULSES = 10, 80  # times the travel of a pulse at the limit; and how many may be needed
 FAR = 56, 0.25, 0.48  # a sweep that shows the part: in pixels, within these shares of the region
 NEAR_SIDE = 0.2  # of the region, from its middle: where pulses go inward only
+BRIEF = 0.3, 0.55, 0.4, 0.25, 0.7, 0.35, 0.5, 0.3, 0.6, 0.45  # of a pulse's length
 RAMP = 8  # seconds from no push to the strongest
 WIND_DOWN = 3  # seconds in which the part is brought to the middle and let go
+CENTRING = 4  # radians a second: the stiffness of that
 STILL, PATIENCE = 1.5, 180  # seconds that make a rig at rest, and that it may take to get there
 STIR = 0.002  # the share of the picture that has changed when something moves
 COVERED, UNLIKE = 0.5, 30  # the share that differs, by these grey levels, when it is covered
@@ -150,13 +152,15 @@ class Collector:
                 wanted = np.clip(wanted, *(strength * self._limits))
                 if fence and not explorer and step % round(REFIT / period) == 0:
                     fence.fit()
+                if fence and explorer and explorer.settling:
+                    wanted = wanted + fence.centring(self._time, CENTRING)
                 action = fence.limit(wanted, self._time) if fence else wanted
                 if explorer:
                     explorer.overruled(abs(action - wanted).max())
                 yield action
                 advance()
         # A stiff hold would leave the swinging parts' momentum to carry the cart off afterwards.
-        for rate in np.geomspace(3, 0.5, round(WIND_DOWN / period)) if fence else ():
+        for rate in np.geomspace(CENTRING, 1, round(WIND_DOWN / period)) if fence else ():
             assert fence
             yield fence.limit(fence.centring(self._time, rate), self._time)
 
@@ -195,36 +199,42 @@ class Collector:
                 self._fence = Geofence(
                     self._box, self._carrier.size, self.loop.period, self._limits
                 )
-                yield from self._find_response(strength, signs)
+                yield from self._find_response(strength, flows)
                 return min(strength, 1) / 2
             astray = astray + 1 if not moved and sweep.elsewhere > STIR else 0
             if astray > 2:
                 raise Pc3Error("what the pulses move is not in the region; move one to the other")
             if which == len(signs) - 1:
-                strength *= GROWTH ** (0.5 if sweep.length > far / 2 else 1)
+                strength *= GROWTH ** (0.6 if sweep.length > 0.65 * far else 1)
             if strength > (LONGEST if moved else GROWTH):
                 raise Pc3Error(
                     "pulses up to the limit moved too little in the region; is the drive on?"
                 )
         raise Pc3Error("something else keeps moving in the region; keep out of the camera's view")
 
-    def _find_response(self, strength: float, signs: Floats) -> Iterator[Floats]:
+    def _find_response(self, strength: float, flows: Floats) -> Iterator[Floats]:
+        """Brief pulses of mixed lengths, each towards the middle.
+
+        A pole can keep time with even ones, and its pull then passes for the drive's.
+        """
         fence = self._fence
         assert fence
-        for turn in range(8):
-            inward = fence.off_centre > NEAR_SIDE
-            for which, sign in enumerate(signs):
-                yield from self._pulse(
-                    which, 0.8 * strength * sign * (1 if inward else (-1) ** turn)
-                )
-            if turn and fence.fit():
+        for _ in range(4):
+            for share in BRIEF:
+                for which, flow in enumerate(flows):
+                    inward = np.sign(-flow @ fence.position) or 1
+                    size = min(1, 0.8 * strength / share)
+                    yield from pulse(self._push(which, inward * size), self.loop.period, share, 0)
+            if fence.fit():
                 return
         raise Pc3Error("what moves in the region does not follow the commands clearly enough")
 
     def _pulse(self, which: int, size: float) -> Iterator[Floats]:
         """Past the limit it gets longer, which a long rail or a weak drive needs."""
-        action = np.diag(np.clip(size, -1, 1) * abs(self._limits).max(0))[which]
-        return pulse(action, self.loop.period, max(abs(size), 1) ** 0.5)
+        return pulse(self._push(which, size), self.loop.period, max(abs(size), 1) ** 0.5)
+
+    def _push(self, which: int, size: float) -> Floats:
+        return np.asarray(np.diag(np.clip(size, -1, 1) * abs(self._limits).max(0))[which])
 
     def _filmed(
         self, actions: Iterable[Floats], gap: float

@@ -41,6 +41,7 @@ class Explorer:
         self._state: Floats | None = None
         self._planned, self._fault, self._distance = self._rest, "", math.inf
         self.held = 0.0  # seconds near the goal, so far
+        self.settling = False  # whether it is bringing the rig to rest, for a trial
         self.trials: list[Trial] = []
 
     def applied(self, command: Command) -> None:
@@ -88,10 +89,12 @@ class Explorer:
     def _trial(self) -> Actions:
         """From rest, as a user would start it. False if an episode's end cut it short."""
         whole, deadline, still = self._fresh, self._time + CALM, 0.0
+        self.settling = True
         while not self._fresh and still < 0.4 and self._time < deadline:
             speed = math.inf if self._state is None else self._model.speed(self._state)
             still = (speed < SLOW) * (still + self._period)
             yield self._rest if self._state is None else self._model.calming(self._state)
+        self.settling = False
         whole, self._fresh, self._braked = whole or self._fresh, False, 0.0
         start, fault, driven = self._time, "", False
         best, stretch = list[Floats](), list[Floats]()

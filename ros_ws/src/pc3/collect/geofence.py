@@ -68,9 +68,9 @@ class Geofence:
         return bool((abs(self._position) > self._half).any())
 
     @property
-    def off_centre(self) -> float:
-        """As a share of the region's longer side."""
-        return float(np.linalg.norm(self._position) / (2 * self._half.max()))
+    def position(self) -> Floats:
+        """From the region's middle."""
+        return self._position
 
     def fit(self) -> bool:
         """Estimate the gains, the drag and the delay again. False if they are not clear."""
@@ -80,8 +80,9 @@ class Geofence:
         index = index[times[index[:, 2]] - times[index[:, 0]] < 3 * step * self._period]
         times, positions = times[index], positions[index]
         speeds = (positions[:, 2] - positions[:, 0]) / (times[:, 2:] - times[:, :1])
+        others = np.hstack([speeds, positions[:, 1]])  # drag, and the pull of a pole or a cable
         commands = Commands(*map(np.array, zip(*self._sent, strict=True)))
-        found = fit_response(times, positions, np.ones((len(times), 1)), speeds, commands, DELAYS)
+        found = fit_response(times, positions, np.ones((len(times), 1)), others, commands, DELAYS)
         if found.explained < CLEAR:
             return False
         self.response, self._gains = found, found.gains.T
@@ -111,7 +112,7 @@ class Geofence:
         """The action of a critically damped spring to the middle, of `rate` radians a second."""
         assert self.response
         position, velocity = self._predict(time + self.response.delay)
-        wanted = -rate * (rate * position + 2 * velocity)
+        wanted = -rate * (rate * position + 2 * velocity) + np.minimum(self._drag, 2 * rate) * velocity
         return np.asarray(np.linalg.pinv(self._gains[self._axes]) @ wanted[self._axes])
 
     def _predict(self, time: float) -> tuple[Floats, Floats]:

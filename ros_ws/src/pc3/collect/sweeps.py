@@ -37,7 +37,7 @@ class Sweep:
         self.frames, inside = np.stack(frames), np.zeros_like(ignored)
         inside[y : y + h, x : x + w] = 1
         masks = np.stack([changed(frame, frames[0]) for frame in frames]) * (1 - ignored)
-        side, near = min(w, h, PERSON), _shaped(inside, cv2.MORPH_DILATE, 2 * PERSON) > 0
+        side, near = min(w, h, PERSON), _shaped(inside, cv2.MORPH_DILATE, GAP) > 0
         filled = (cv2.blur(255 * mask, (side, side))[near].max() for mask in masks)
         self.crowded = bool(max(filled) > 0.85 * 255)
         self.elsewhere = float(np.quantile((masks * (1 - inside)).mean((1, 2)), 0.75))

@@ -79,7 +79,7 @@ def check_precision(errors: dict[str, list[float]], recipe: Recipe) -> float:
     if not (error := checks.relative(errors)) <= recipe.max_prediction_error:
         raise Flawed(
             f"imprecise: its prediction error is {error:.3f}, over max_prediction_error "
-            f"{recipe.max_prediction_error}; try a closer camera, or more data or steps"
+            f"{recipe.max_prediction_error:g}; try a closer camera, or more data or steps"
         )
     return error
 
