@@ -88,12 +88,25 @@ def test_torque_needs_arming_and_stops_on_every_fault(probe, driver):
     assert set(driver.forces) == {0, 5}
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
 def test_the_last_command_before_exit_is_zero(probe, driver, number):
     driver.arm()
     driver.process.send_signal(number)
     probe.until(lambda: driver.process.poll() is not None)
     assert (driver.process.returncode, driver.forces[-1]) == (0, 0)
+
+
+def test_a_terminal_suspends_it_at_zero_and_it_resumes_disarmed(probe, driver):
+    process = psutil.Process(driver.process.pid)
+    for number in signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU:
+        driver.arm()
+        process.send_signal(number)
+        probe.until(lambda: process.status() == psutil.STATUS_STOPPED and driver.forces[-1] == 0)
+        driver.forces.clear()
+        process.resume()
+        driver.reasons.clear()
+        probe.until(lambda: len(driver.reasons) > 10 and driver.reasons[-1].startswith(STOPPED))
+        assert not any(driver.forces)
 
 
 def test_deactivating_zeroes_and_reactivating_does_not_arm(probe, driver):

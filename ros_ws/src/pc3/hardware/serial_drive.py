@@ -63,8 +63,13 @@ class SerialDrive:
         elif not self.trouble:
             self._write(wire.pack(wire.DRIVE, *(f"{value:.6g}" for value in action.tolist())))
 
-    def close(self) -> None:
+    def rest(self) -> None:
+        """Make the board safe, and pass nothing on until the safe value has been given."""
+        self._reset = False
         self._write(b"\n" + wire.pack(wire.SAFE))
+
+    def close(self) -> None:
+        self.rest()
         if self._port:
             self._port.close()
 

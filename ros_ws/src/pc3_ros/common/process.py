@@ -18,6 +18,9 @@ from rclpy.signals import SignalHandlerOptions
 from pc3.support.errors import InputError, Pc3Error
 from pc3_ros.common.parameters import check_spelling
 
+ENDING = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
+SUSPENDING = signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU  # a terminal sends them to a whole job
+
 
 class Finished(Exception):
     """Raised from a callback to end the process normally."""
@@ -26,7 +29,8 @@ class Finished(Exception):
 def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0) -> int:
     """Run nodes until `linger` seconds after a signal, and return the exit status.
 
-    Each node's `close`, if it has one, is then called with the reason.
+    Each node's `close`, if it has one, is then called with the reason. Its `suspend` is called
+    likewise before a terminal stops the process.
     The signals are ours rather than rclpy's, which would shut the context down before the
     command node could publish the safe value.
     """
@@ -38,7 +42,7 @@ def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0) -> int:
         if starting and len(received) == 1:  # which may take a minute of compiling
             raise Finished
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in ENDING:
         signal.signal(number, on_signal)
     cv2.setNumThreads(0)
     _keep_freed_memory()
@@ -58,8 +62,10 @@ def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0) -> int:
             check_spelling(executor.get_nodes())
             gc.freeze()  # a full collection of all that was imported takes several periods
             stack.callback(gc.unfreeze)  # or a lifecycle node's shared memory is never released
+            suspension = _Suspension(executor.get_nodes())
             while not received:
                 executor.spin_once()  # every node has a steady timer, so this returns
+                suspension.carry_out()
             deadline = time.monotonic() + linger
             while time.monotonic() < deadline:
                 executor.spin_once(linger)
@@ -69,6 +75,27 @@ def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0) -> int:
         print(f"pc3: {error}", file=sys.stderr)
         return error.exit_status
     return 0
+
+
+class _Suspension:
+    """Puts off Ctrl-Z until the nodes that drive a motor have made it safe."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self._hooks = [node.suspend for node in nodes if hasattr(node, "suspend")]
+        self._cause = ""
+        for number in (*SUSPENDING, signal.SIGCONT) if self._hooks else ():
+            signal.signal(number, self._on_signal)
+
+    def carry_out(self) -> None:
+        if cause := self._cause:
+            for hook in self._hooks:
+                hook(cause)
+            if self._cause:  # or it has been told to continue meanwhile
+                self._cause = ""
+                signal.raise_signal(signal.SIGSTOP)
+
+    def _on_signal(self, number: int, _: object) -> None:
+        self._cause = "" if number == signal.SIGCONT else f"got {signal.Signals(number).name}"
 
 
 def _join_ros() -> None:

@@ -1,6 +1,7 @@
 """The topics, and how signals travel on them."""
 
 import array
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
@@ -99,3 +100,10 @@ class LocalBus(Bus):
         self, node: Node, channel: Channel[Signal], callback: Callable[[Signal], None]
     ) -> None:
         self._callbacks[channel.topic].append(callback)
+
+
+def publish_last(publisher: Any, message: Any) -> None:
+    """Repeat a process's last message for 0.1 s, since nobody will be there to resend it."""
+    for _ in range(5):
+        publisher.publish(message)
+        time.sleep(0.02)

@@ -82,6 +82,7 @@ def running(
     finally:
         for process in processes.values():
             process.terminate()
+            process.send_signal(signal.SIGCONT)  # a suspended node could not end
         for process in processes.values():
             try:
                 process.wait(GRACE)

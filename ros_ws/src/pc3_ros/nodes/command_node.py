@@ -20,11 +20,10 @@ from pc3_ros.common.node_setup import NodeSetup
 from pc3_ros.common.parameters import declare
 from pc3_ros.common.process import spin
 from pc3_ros.common.timers import Alarm
-from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, Bus
+from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, Bus, publish_last
 from pc3_ros.nodes.interlocks import Interlocks
 from pc3_ros.nodes.turns import Turns
 
-LINGER = 0.1  # seconds for the last command to get out, before its publisher goes
 REPEAT = 1.5  # control periods after which a command is sent again, to keep watchdogs fed
 
 
@@ -82,7 +81,10 @@ class CommandNode(LifecycleNode):
 
     def close(self, cause: str) -> None:
         self._send(self._commander.stop(self._stamp(), f"the command node {cause}"))
-        time.sleep(LINGER)
+        if self._active:
+            publish_last(self._actuator, self._output)
+
+    suspend = close
 
     def _on_plan(self, plan: Plan) -> None:
         self._commander.accept(plan, self._arrival(plan.stamp))

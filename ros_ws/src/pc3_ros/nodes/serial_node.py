@@ -42,6 +42,9 @@ class SerialNode(Node):
     def close(self, _: str) -> None:
         self._drive.close()
 
+    def suspend(self, _: str) -> None:
+        self._drive.rest()
+
     def _on_command(self, message: Float64MultiArray) -> None:
         self._drive.send(np.array(message.data))
 

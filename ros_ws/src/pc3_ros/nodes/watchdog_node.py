@@ -14,7 +14,7 @@ from pc3_ros.common.diagnostics import ERROR, OK, Health, report_health
 from pc3_ros.common.node_setup import NodeSetup
 from pc3_ros.common.process import spin
 from pc3_ros.common.timers import Alarm
-from pc3_ros.common.topics import APPLIED, EVERY, RECENT, Bus
+from pc3_ros.common.topics import APPLIED, EVERY, RECENT, Bus, publish_last
 from pc3_ros.nodes.interlocks import WATCHDOG, interlock_publisher
 
 SILENT = "the command node is silent"
@@ -42,8 +42,10 @@ class WatchdogNode(Node):
 
     def close(self, _: str) -> None:
         if self._driven is not None:
-            self._actuator.publish(self._output)
-            time.sleep(0.1)
+            self._driven = None
+            publish_last(self._actuator, self._output)
+
+    suspend = close
 
     def _on_command(self, message: Float64MultiArray) -> None:
         self._driven = None if message.data == self._output.data else time.monotonic()
