@@ -2,19 +2,22 @@
 
 import os
 import pty
+import select
 import shutil
 import struct
 import subprocess
 import tty
+from contextlib import suppress
 from pathlib import Path
 
 from pc3.hardware import wire
 
 FIRMWARE = Path(__file__).parents[1] / "firmware"
 FORWARD, BACKWARD, ESTOP, LIMIT = 16, 17, 13, 14
+FEEDS = 60  # where the file has the count of the watchdog's feeds
 
 # Stands in for the chip: each pin is two bytes of a file.
-MACHINE = """
+MACHINE = f"""
 import struct, sys
 pins = open("pins", "r+b")
 
@@ -37,9 +40,11 @@ class PWM:
 
 class WDT:
     def __init__(self, timeout):
-        pass
+        self.feeds = 0
     def feed(self):
-        pass
+        self.feeds += 1
+        pins.seek({FEEDS})
+        pins.write(struct.pack("<I", self.feeds))
 """
 BOOT = """
 import sys, chip
@@ -63,9 +68,15 @@ class Board:
         self._pins = os.open(self._folder / "pins", os.O_RDWR)
         self.plug_in()
 
-    def plug_in(self) -> None:
+    def plug_in(self, clogged: bool = False) -> None:
+        """With `clogged` the line to the host is full, as when the host has stopped reading."""
         self._far, self._near = pty.openpty()
         tty.setraw(self._near)
+        os.set_blocking(self._far, False)
+        while clogged and select.select([], [self._far], [], 0.2)[1]:
+            with suppress(BlockingIOError):
+                os.write(self._far, bytes(64))
+        os.set_blocking(self._far, True)
         self.port.symlink_to(os.ttyname(self._near))
         self._process = subprocess.Popen(
             ["micropython", "-c", self._boot], stdin=self._far, stdout=self._far, cwd=self._folder
@@ -78,7 +89,8 @@ class Board:
         self.port.unlink()
         os.close(self._far)
         os.close(self._near)
-        os.pwrite(self._pins, bytes(4), 2 * FORWARD)
+        for place in 2 * FORWARD, FEEDS:
+            os.pwrite(self._pins, bytes(4), place)
 
     def close(self) -> None:
         if self.port.is_symlink():
@@ -90,6 +102,10 @@ class Board:
         os.write(self._near, noise)
         os.write(self._far, noise)
 
+    def tell(self, *fields: str) -> None:
+        """Send it a frame, with no driver."""
+        os.write(self._near, wire.pack(*fields))
+
     def press(self, pin: int, pressed: bool = True) -> None:
         os.pwrite(self._pins, struct.pack("<H", pressed), 2 * pin)
 
@@ -98,3 +114,8 @@ class Board:
         """From -1 to 1."""
         forward, backward = struct.unpack("<2H", os.pread(self._pins, 4, 2 * FORWARD))
         return (forward - backward) / 65535
+
+    @property
+    def feeds(self) -> int:
+        """How often the chip's watchdog has been fed since power-up; 0 if it is not running."""
+        return struct.unpack("<I", os.pread(self._pins, 4, FEEDS))[0]

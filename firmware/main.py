@@ -24,10 +24,20 @@ def numbers(fields):
     return values if len(values) == board.MOTORS and all(map(math.isfinite, values)) else None
 
 
+def send(data, outgoing):
+    """Write what fits, and return the rest. A full USB buffer would block for 500 ms."""
+    while data and outgoing.poll(0):  # which promises room for one byte only
+        sys.stdout.buffer.write(data[:1])
+        data = data[1:]
+    return data
+
+
 def run():
     """Starts tripped. Only the safe command clears a trip, and only with every switch clear."""
-    parser, incoming = wire.Parser(), select.poll()
+    parser, incoming, outgoing = wire.Parser(), select.poll(), select.poll()
     incoming.register(sys.stdin, select.POLLIN)
+    outgoing.register(sys.stdout, select.POLLOUT)
+    guarded, unsent = False, b""
     state, commanded, reported = wire.TRIPPED, None, time.ticks_ms()
     while True:
         data = b""
@@ -37,6 +47,11 @@ def run():
         now = time.ticks_ms()
         late = commanded is not None and time.ticks_diff(now, commanded) > board.TIMEOUT_MS
         switch = wire.ESTOP if board.estop() else wire.LIMIT if board.limit() else None
+        # An emergency stop that is held from power-up leaves the board open for new files.
+        if not guarded and switch != wire.ESTOP:
+            guarded = True
+            micropython.kbd_intr(-1)  # noise on the line must not be taken for Ctrl-C
+            board.start_watchdog()
         if switch or late:
             state, commanded = switch or wire.TRIPPED, None
             board.rest()
@@ -51,16 +66,11 @@ def run():
             elif kind == wire.SAFE:
                 state, commanded = switch or wire.READY, None
                 board.rest()
-        if time.ticks_diff(now, reported) >= REPORT_MS:
-            reported = now
-            sys.stdout.write(wire.pack(wire.STATUS, state).decode())
+        if not unsent and time.ticks_diff(now, reported) >= REPORT_MS:
+            reported, unsent = now, wire.pack(wire.STATUS, state)
+        unsent = send(unsent, outgoing)
 
 
-# Noise on the line must not be taken for Ctrl-C. Pressing the emergency stop at power-up
-# skips this, and leaves the board open for new files.
-if not board.estop():
-    micropython.kbd_intr(-1)
-    board.start_watchdog()
 try:
     run()
 finally:

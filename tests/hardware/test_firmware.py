@@ -95,3 +95,38 @@ def test_the_port_is_asked_for_low_latency(link, monkeypatch):
     link.start()
     assert asked == [True]
     assert link.drive.low_latency
+
+
+def test_the_chips_watchdog_runs_before_any_drive_after_a_power_up_with_the_stop_held(link):
+    link.board.unplug()
+    link.board.press(ESTOP)
+    link.board.plug_in()
+    link.until(lambda: link.drive.trouble == TROUBLES[wire.ESTOP], 0)
+    assert link.board.feeds == 0  # so that files can be copied
+    link.board.press(ESTOP, False)
+    link.start()
+    assert link.board.feeds > 0
+
+
+def test_a_host_that_stops_reading_does_not_hang_it(link):
+    def until(condition, *frames):
+        deadline = time.monotonic() + 20
+        while not condition():
+            assert time.monotonic() < deadline
+            for frame in frames:
+                link.board.tell(*frame)
+            time.sleep(0.02)
+
+    link.board.unplug()
+    link.board.plug_in(clogged=True)
+    until(lambda: link.board.feeds > 200)
+    until(lambda: link.board.duty == 1, [wire.SAFE], [wire.DRIVE, "10"])
+    until(lambda: link.board.duty == 0)  # no command comes
+
+
+def test_after_a_rest_commands_that_were_waiting_are_not_passed_on(link):
+    link.start()
+    link.drive.rest()
+    link.until(lambda: link.board.duty == 0)
+    link.never_drives()
+    link.start()
