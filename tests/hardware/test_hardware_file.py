@@ -1,6 +1,7 @@
 import pytest
 
 from pc3 import InputError
+from pc3.bundle.manifest import Actuator, Limits, Loop
 from pc3.control.safety.limits import Hardware, load_hardware
 from pc3.support.files import shipped
 
@@ -47,3 +48,23 @@ def test_the_narrower_limits_hold(load, bundle):
 def test_a_mistake_is_named(load, old, new, message):
     with pytest.raises(InputError, match=message):
         load(old, new)
+
+
+@pytest.mark.parametrize(
+    ("trained", "extra", "message"),
+    [
+        (10, "", None),
+        (255, "", r"belt takes \[-10, 10\] N, but .* bare numbers of up to 255"),
+        (1, "", "add `trained_limit: 1`"),
+        (20, ", trained_limit: 20", None),
+        (255, ", trained_limit: 20", "has trained_limit 20, but the model's is 255"),
+    ],
+)
+def test_a_model_from_bare_numbers_must_be_on_the_files_scale(tmp_path, trained, extra, message):
+    model = Loop(period=0.02, actuators=[Actuator.of("0", Limits(low=-trained, high=trained))])
+    (path := tmp_path / "rig.yaml").write_text(TEXT.replace("slew: 1000", "slew: 1000" + extra))
+    if message:
+        with pytest.raises(InputError, match=message):
+            load_hardware(path, model)
+    else:
+        assert load_hardware(path, model).limit(model).actuators[0].high == 10

@@ -1,5 +1,6 @@
 """The hardware file: what a real rig's drives take, and how far they may be pushed."""
 
+import math
 import os
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -28,6 +29,7 @@ class Drive(Limits):
     kind: Literal["force", "voltage", "velocity"]
     safe: float = 0
     slew: PositiveFloat | None = None  # units a second
+    trained_limit: PositiveFloat | None = None  # the model's limit, in this unit
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -90,8 +92,26 @@ class Hardware(Schema):
         return manifest.model_copy(update={"actuators": actuators})
 
 
+def _check_scale(actuator: Actuator, drive: Drive, where: str) -> None:
+    """A model from bare numbers has no unit to compare, so only its limit can show a mismatch."""
+    if actuator.unit and drive.trained_limit is None:
+        return
+    trained, stated = max(-actuator.low, actuator.high), drive.trained_limit
+    if stated is not None and not math.isclose(stated, trained, rel_tol=0.001):
+        raise InputError(f"{where} has trained_limit {stated:g}, but the model's is {trained:g}")
+    same = math.isclose(max(-drive.low, drive.high), trained, rel_tol=0.001)
+    if actuator.name.isdecimal() and stated is None and not same:
+        raise InputError(
+            f"{where} takes [{drive.low:g}, {drive.high:g}] {drive.unit}".rstrip()
+            + f", but the model learned from bare numbers of up to {trained:g}. If those were in "
+            f"the same unit, add `trained_limit: {trained:g}`; if not, record in the drive's unit"
+        )
+
+
 def load_hardware(path: str | os.PathLike[str] | None, manifest: Loop) -> Hardware:
     """The file at `path`, checked against the model, or with no path what the model implies."""
     hardware = Hardware.load(path) if path else Hardware.of(manifest)
     hardware.limit(manifest)
+    for actuator, (name, drive) in zip(manifest.actuators, hardware.actuators.items(), strict=True):
+        _check_scale(actuator, drive, f"{path}: {name}")
     return hardware.model_copy(update={"delay": hardware.delay or manifest.delay or 0.0})
