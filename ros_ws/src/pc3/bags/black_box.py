@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from pc3.bags.writer import BagWriter, Entry
@@ -14,6 +15,9 @@ from pc3.support.errors import Pc3Error
 
 BEFORE, AFTER = 10, 0.25  # seconds on each side of a stop
 MAX_BYTES = 2 * 2**30  # ten seconds of 1080p at 30 frames a second
+KEPT_GB = 2.0  # of bags in one folder
+SCRATCH, ABANDONED = ".saving-", 3600  # a bag's folder until it is whole; seconds
+NAME = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d\.\d{3}_[a-z0-9-]*")
 
 
 class BlackBox:
@@ -46,17 +50,41 @@ class BlackBox:
         return sorted(entries, key=lambda entry: entry.time)
 
 
-def save(entries: Iterable[Entry], folder: Path, cause: str) -> Path:
-    """Write a bag named for the time and the cause, whole or not at all."""
+def save(entries: Iterable[Entry], folder: Path, cause: str, kept_gb: float = KEPT_GB) -> Path:
+    """Write a bag named for the time and the cause, whole or not at all.
+
+    The oldest bags so named are then deleted, down to `kept_gb`. The new one always stays.
+    """
     entries = list(entries)
     words = "-".join(re.findall(r"[a-z0-9]+", cause.lower().replace("'", ""))[:8])[:60]
     name = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}.{time.time_ns() // 10**6 % 1000:03}_{words}"
     folder.mkdir(parents=True, exist_ok=True)
     if shutil.disk_usage(folder).free < 2 * sum(len(entry.data) for entry in entries):
         raise Pc3Error(f"the disk of {folder} is nearly full")
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=folder) as scratch:
         writer = BagWriter(Path(scratch, name))
         for entry in entries:
             writer.write(entry)
         writer.close(cause=cause)
-        return writer.path.rename(folder / name)
+        bag = writer.path.rename(folder / name)
+    with suppress(FileNotFoundError):  # another recorder is pruning the same folder
+        _prune(bag, 1e9 * kept_gb)
+    return bag
+
+
+def _prune(newest: Path, room: float) -> None:
+    others = [p for p in newest.parent.iterdir() if p != newest and p.is_dir()]
+    room -= _size(newest)
+    for path in sorted(others, key=lambda p: (p.stat().st_mtime, p.name), reverse=True):
+        if NAME.fullmatch(path.name):
+            room -= _size(path)
+            unwanted = room < 0
+        else:
+            age = time.time() - path.stat().st_mtime
+            unwanted = path.name.startswith(SCRATCH) and age > ABANDONED
+        if unwanted:
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def _size(bag: Path) -> int:
+    return sum(file.stat().st_size for file in bag.iterdir())

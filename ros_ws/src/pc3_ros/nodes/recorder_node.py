@@ -49,6 +49,11 @@ class RecorderNode(Node):
         bag = declare(self, "bag", "", "A new folder to record everything to")
         self._compress = declare(self, "compress", False, "Compress that bag, without loss")
         stops = declare(self, "stops", "", "A folder for a bag of the 10 s before each stop")
+        self._kept_gb = declare(
+            self, "stops_gb", black_box.KEPT_GB, "Gigabytes of those to keep; the oldest go first"
+        )
+        if not self._kept_gb >= 0:
+            raise InputError(f"parameter stops_gb must be 0 or more, not {self._kept_gb}")
         self._result = declare(self, "result", "", "A file for the final counts, as JSON")
         if not (bag or stops):
             raise InputError("give the recorder a bag to write")
@@ -122,7 +127,8 @@ class RecorderNode(Node):
 
     def _save(self, entries: list[Entry], cause: str) -> None:
         try:
-            self._saved, self._failure = str(black_box.save(entries, self._stops, cause)), ""
+            bag = black_box.save(entries, self._stops, cause, self._kept_gb)
+            self._saved, self._failure = str(bag), ""
             self.get_logger().warning(f"stopped: {cause}; the last 10 s are in {self._saved}")
         except (OSError, Pc3Error) as error:
             self._failure = f"cannot save the last 10 s: {error}"
