@@ -14,14 +14,14 @@ setup(
         "pc3": ["py.typed", "analysis/report/report.*"],
         "pc3_models": ["*/*.json", "*/*.onnx", "*/*.png"],
         "pc3_sim": ["*.xml", "*.yaml", "*/*.yaml"],
-        "pc3_config": ["*.xml", "*.yaml"],
+        "pc3_config": ["*.xml", "*.yaml", "*.nft"],
     },
     include_package_data=False,
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/pc3_ros"]),
         ("share/pc3_ros", ["package.xml"]),
         ("share/pc3_ros/launch", glob("launch/*.launch.py")),
-        ("share/pc3_ros/config", glob("launch/config/*.*ml")),
+        ("share/pc3_ros/config", [*glob("launch/config/*.*ml"), *glob("launch/config/*.nft")]),
         ("share/pc3_ros/firmware", [*glob("firmware/*.py"), f"{SOURCE}/pc3/hardware/wire.py"]),
     ],
 )

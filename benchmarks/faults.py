@@ -1,13 +1,20 @@
 """How soon the live nodes make the output safe. Use a quiet machine.
 
+The nodes run in a network namespace of their own, with a robot's transports.
 Times run from causing the fault to the safe value's arrival at a subscriber.
 """
 
+import random
+import signal
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
+from benchmarks import namespaces
 from benchmarks.conditions import disturbed_rig
 from benchmarks.harness import RIGS, UNSEEN, Figure, Run, at_least, at_most, main
 from benchmarks.live_rig import FATAL, PASSING, LiveRig
@@ -16,6 +23,7 @@ from pc3 import Controller
 from pc3.analysis.evaluate import episode
 from pc3.control.safety.reasons import REVERSED
 from pc3.sim.mujoco_plant import MujocoPlant
+from pc3_ros.launch.graph import SIM_NAMESPACE, NodeSpec
 
 PERIOD = 0.02
 FAULTS = PASSING | FATAL
@@ -28,6 +36,30 @@ def live(names: list[str]) -> list[tuple[str, str, float]]:
             probe.wait(1)  # for the last stop's bag to be saved
             results.append((name, *rig.suffer(FAULTS[name])))
         return results
+
+
+def freezes(count: int) -> dict[str, float]:
+    """Freeze a node or a viewer just as a command is handled, or at any moment of a period.
+
+    Returns the most periods for which a torque went unrenewed, by who was frozen.
+    """
+    with tempfile.TemporaryDirectory() as folder, open_probe(Path(folder)) as probe:
+        rig, rng, worst = LiveRig(probe, "pendulum", "pendulum"), random.Random(0), {}
+        viewer = NodeSpec("viewer", SIM_NAMESPACE, {}, [])
+        victims = rig.processes | probe.start([viewer], module=lambda _: ["benchmarks.viewer"])
+        probe.until(lambda: "viewer" in probe.node.get_node_names())
+        del victims["sim_node"]
+        for name in rng.choices([*victims, *["viewer"] * 4], k=count):
+            rig.arm()
+            del rig.outputs[:-1]
+            time.sleep(rng.choice([0, rng.uniform(0, PERIOD)]))
+            victims[name].send_signal(signal.SIGSTOP)
+            probe.wait(8 * PERIOD)
+            times, values = np.array([*rig.outputs, (time.monotonic(), 0)]).T
+            victims[name].send_signal(signal.SIGCONT)
+            held = np.diff(times)[values[:-1] != 0].max(initial=0) / PERIOD
+            worst[name] = max(worst.get(name, 0), held)
+        return worst
 
 
 def reversed_motor(rig: str, delay: float, episodes: int) -> float:
@@ -54,6 +86,9 @@ def measure(run: Run) -> Iterator[Figure]:
             yield at_least(
                 "    with the right cause", sum(row[1] == fault.cause for row in rows), len(rows)
             )
+    count = 20 if run.quick else 500
+    for name, held in sorted(run.once("freezes", freezes, count).items()):
+        yield at_most(f"{count} freezes, those of {name}: periods holding a torque, worst", held, 5)
     for rig in RIGS:
         for delay in 0, 0.06:
             worst = run.once(f"{rig}-{delay}", reversed_motor, rig, delay, 2 if run.quick else 50)
@@ -61,4 +96,5 @@ def measure(run: Run) -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
+    namespaces.move_inside()
     main("faults", measure)

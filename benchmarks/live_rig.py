@@ -58,13 +58,12 @@ class LiveRig:
             lambda: (not self.commands or self.commands[-1].reason) and self.ask_to_arm(),
         )
 
-    def suffer(self, fault: "Fault", pause: float = 0) -> tuple[str, float]:
+    def suffer(self, fault: "Fault") -> tuple[str, float]:
         """Arm and cause a fault. Returns the stop's cause, and the seconds to a safe output.
 
-        With no `pause`, it strikes just as the nodes are handling a command.
+        It strikes just as the nodes are handling a command.
         """
         self.arm()
-        time.sleep(pause)
         self.commands.clear()
         began = time.monotonic()
         with fault.inject(self):

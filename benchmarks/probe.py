@@ -9,9 +9,10 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from benchmarks import namespaces
 from pc3_ros.common.topics import EVERY
 from pc3_ros.launch.graph import SIM_NAMESPACE
-from pc3_ros.launch.network import shared_memory_only
+from pc3_ros.launch.network import FAST_DDS, shared_memory_only, this_host_only
 from pc3_ros.launch.runner import private_domain, running
 
 
@@ -28,7 +29,16 @@ class Probe:
         self.executor.add_node(self.node)
 
     def start(self, nodes, **options):
-        return self.stack.enter_context(running(nodes, {}, self.folder, **options))
+        processes = {}
+        for node in nodes:
+            # Beside a robot's nodes, the simulator must take this process's settings.
+            joins = namespaces.is_inside() and node.executable == "sim_node"
+            environment = {"PC3_NETWORK": "open"} if joins else {}
+            started = running([node], environment, self.folder, **options)
+            processes |= self.stack.enter_context(started)
+        # All at once, since `running` waits for each to end.
+        self.stack.callback(lambda: [process.terminate() for process in processes.values()])
+        return processes
 
     def listen(self, kind, topic, read=lambda message: message, qos=EVERY):
         heard = []
@@ -59,9 +69,14 @@ class Probe:
 
 @contextmanager
 def open_probe(folder):
-    """In a private domain, over shared memory."""
+    """In a private domain, over shared memory. In a network of its own, as on a robot instead.
+
+    There the nodes choose their transports, and the probe's is the command path's.
+    """
     with ExitStack() as stack:
         domain = stack.enter_context(private_domain())
         stack.enter_context(mock.patch.dict(os.environ, PC3_NETWORK=""))
-        os.environ.update(shared_memory_only(), ROS_DOMAIN_ID=str(domain), ROS_LOG_DIR=str(folder))
+        local = namespaces.is_inside()
+        settings = this_host_only(FAST_DDS[0], frames=False) if local else shared_memory_only()
+        os.environ.update(settings, ROS_DOMAIN_ID=str(domain), ROS_LOG_DIR=str(folder))
         yield Probe(stack, folder)

@@ -22,7 +22,7 @@ from shutil import which
 from unittest import mock
 
 from pc3_ros.launch.graph import Simulation
-from pc3_ros.launch.network import this_host_only
+from pc3_ros.launch.network import RANGE
 from pc3_ros.launch.runner import run_episode
 
 ROUND_TRIP, LOSS, CLOCK_ERROR = 0.02, 0.02, 0.2
@@ -46,7 +46,7 @@ def episode(rig: str, seed: int) -> dict:
 
     with (
         _link(names, seed) as packets,
-        mock.patch.dict(os.environ, this_host_only(), PC3_NETWORK="open"),
+        mock.patch.dict(os.environ, {RANGE: "LOCALHOST"}, PC3_NETWORK="open"),
     ):
         return run_episode(Simulation(rig, seed=seed, episode=True).nodes(), module) | packets
 

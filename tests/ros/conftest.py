@@ -1,11 +1,36 @@
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import mujoco
 import pytest
 
+from benchmarks import namespaces
 from benchmarks.probe import open_probe
 from pc3.bundle.bundle import Bundle
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "own_network: runs in a network with no link outside")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """In a new process, because Fast DDS reads its profile and the interfaces only once."""
+    if not pyfuncitem.get_closest_marker("own_network") or namespaces.is_inside():
+        return None
+    if not namespaces.available():
+        pytest.skip("needs iproute2, and the right to make namespaces")
+    command = sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", pyfuncitem.nodeid
+    result = subprocess.run(
+        namespaces.isolated(*command),
+        cwd=pyfuncitem.config.rootpath,
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0 and "1 passed" in result.stdout, result.stdout + result.stderr
+    return True
 
 
 @pytest.fixture

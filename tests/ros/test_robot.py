@@ -24,6 +24,7 @@ from pc3_ros.common.topics import EVERY, LATENT, PLAN, writer
 from pc3_ros.launch.graph import Robot
 
 
+@pytest.mark.own_network
 def test_each_fault_stops_it_names_its_cause_and_saves_a_bag(probe, slowed):
     rig, faults = (
         LiveRig(probe, *slowed("pendulum")),
@@ -34,8 +35,7 @@ def test_each_fault_stops_it_names_its_cause_and_saves_a_bag(probe, slowed):
         probe.until(lambda: len(rig.commands) > 20)
         assert all(command.reason for command in rig.commands), "it drove again unasked"
         before = set(rig.stops.glob("[0-9]*"))
-        # Between frames: frozen inside Fast DDS, a node stalls the rest. See docs/safety.md.
-        assert rig.suffer(fault, pause=0.012)[0] == fault.cause
+        assert rig.suffer(fault)[0] == fault.cause
         assert rig.outputs[-1][1] == 0
         probe.until(lambda before=before: set(rig.stops.glob("[0-9]*")) - before)
     bags = {}

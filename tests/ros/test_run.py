@@ -102,15 +102,6 @@ def test_a_launch_file_starts_its_graphs_nodes(name, graph):
     assert executables == [node.executable for node in graph.nodes()]
 
 
-def test_a_robot_keeps_to_its_host_unless_told(monkeypatch):
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")  # as sourcing ROS sets it
-    monkeypatch.delenv("PC3_NETWORK", raising=False)
-    for graph in Robot("cartpole"), Record("bag"):
-        assert graph.environment()["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
-    monkeypatch.setenv("PC3_NETWORK", "open")
-    assert Robot("cartpole").environment() == {}
-
-
 def test_the_ros2_control_example_takes_the_command_nodes_topic():
     example = yaml.safe_load((shipped("config") / "ros2_control.yaml").read_text())
     name, topic = COMMANDS.split("/")

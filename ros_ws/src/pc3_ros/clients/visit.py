@@ -17,6 +17,7 @@ from std_srvs.srv import Trigger
 
 from pc3 import names
 from pc3.support.errors import InputError, Pc3Error
+from pc3_ros.common import middleware
 from pc3_ros.launch.graph import environment_of, remappings
 
 DISCOVERY = 5  # seconds to wait for the first frame, or for the command node
@@ -52,6 +53,7 @@ def visit(name: str, namespace: str, image: str) -> Iterator[Visitor]:
     except NameValidationException as error:
         raise InputError(str(error).rstrip(" ^\n")) from None
     os.environ.update(environment_of(namespace))
+    middleware.prepare(frames=True)
     arguments = [
         x for pair in remappings(namespace, {names.IMAGE: image}) for x in ("-r", ":=".join(pair))
     ]

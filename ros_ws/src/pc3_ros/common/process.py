@@ -16,6 +16,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from pc3.support.errors import InputError, Pc3Error
+from pc3_ros.common import middleware
 from pc3_ros.common.parameters import check_spelling
 
 ENDING = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT
@@ -26,8 +27,10 @@ class Finished(Exception):
     """Raised from a callback to end the process normally."""
 
 
-def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0) -> int:
+def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0, frames: bool = True) -> int:
     """Run nodes until `linger` seconds after a signal, and return the exit status.
+
+    A process on the command path gives `frames=False`, so that no frozen peer can stall it.
 
     Each node's `close`, if it has one, is then called with the reason. Its `suspend` is called
     likewise before a terminal stops the process.
@@ -47,6 +50,7 @@ def spin(make_nodes: Callable[[], Iterable[Node]], linger: float = 0) -> int:
     cv2.setNumThreads(0)
     _keep_freed_memory()
     try:
+        middleware.prepare(frames)
         _join_ros()
         with ExitStack() as stack:
             stack.callback(rclpy.shutdown)

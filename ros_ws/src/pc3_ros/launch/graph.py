@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from pc3 import names
 from pc3.support.errors import InputError
-from pc3_ros.launch.network import shared_memory_only, this_host_only
+from pc3_ros.launch.network import shared_memory_only
 
 SIM_NAMESPACE, REPLAY_NAMESPACE = "/sim", "/replay"
 RECORDED = "recorded/applied"
@@ -219,9 +219,9 @@ class Replay(Graph):
 
 
 def environment_of(namespace: str) -> dict[str, str]:
-    """What a program needs in order to see the nodes there, without looking to other hosts."""
+    """What a program needs in order to see the nodes there. A robot's confine themselves."""
     closed = f"/{namespace.strip('/')}" in (SIM_NAMESPACE, REPLAY_NAMESPACE)
-    return shared_memory_only() if closed else this_host_only()
+    return shared_memory_only() if closed else {}
 
 
 def _controller(

@@ -18,6 +18,7 @@ from typing import Any
 from pc3.support.errors import InputError, Pc3Error
 from pc3_ros.launch.graph import NodeSpec
 from pc3_ros.launch.network import shared_memory_only
+from pc3_ros.launch.shared_memory import remove_abandoned
 
 # Their UDP ports would clash with Linux's ephemeral ones, so no robot is set up to use them.
 PRIVATE_DOMAINS = range(102, 215)
@@ -89,6 +90,7 @@ def running(
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+        remove_abandoned()
 
 
 def run_episode(nodes: Sequence[NodeSpec], module: Module = own_module) -> dict[str, Any]:

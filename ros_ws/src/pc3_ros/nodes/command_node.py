@@ -12,7 +12,7 @@ from std_srvs.srv import SetBool, Trigger
 from pc3 import names
 from pc3.control.adaptation.nudges import PROBE, PULSE, Nudge
 from pc3.control.commander import Commander
-from pc3.control.safety.reasons import DISARMED, NUDGES, STOPPED
+from pc3.control.safety.reasons import DISARMED, NO_FRAMES, NO_PLAN, NUDGES, STOPPED
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.support.errors import InputError
 from pc3_ros.common.diagnostics import ERROR, OK, WARN, Health, report_health
@@ -24,6 +24,7 @@ from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, Bus, publish_las
 from pc3_ros.nodes.interlocks import Interlocks
 from pc3_ros.nodes.turns import Turns
 
+STARVED = 3  # control periods without a latent, after which the planner is not to blame
 REPEAT = 1.5  # control periods after which a command is sent again, to keep watchdogs fed
 
 
@@ -40,6 +41,7 @@ class CommandNode(LifecycleNode):
         self._repeat = REPEAT * setup.loop.period
         self._simulated = self.get_parameter("use_sim_time").value
         self._now = self._stamp if self._simulated else time.monotonic_ns
+        self._latent_came = self._now()
         self._output = Float64MultiArray(data=self._commander.guard.safe.tolist())
         self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)
         self._publish_applied = bus.publisher(self, APPLIED)
@@ -91,6 +93,8 @@ class CommandNode(LifecycleNode):
         self._turns.answered(plan.stamp)
 
     def _on_latent(self, latent: Latent) -> None:
+        self._latent_came = self._now()
+
         def answer() -> None:
             self._send(self._commander.command(latent, self._arrival(latent.stamp)))
 
@@ -112,6 +116,9 @@ class CommandNode(LifecycleNode):
 
     def _stop_if_overdue(self) -> bool:
         if cause := self._commander.overdue(self._now()):
+            # An encoder can hang between giving a latent to this node and to the planner.
+            starved = self._now() - self._latent_came > STARVED * self._loop.period * SECOND
+            cause = NO_FRAMES if cause == NO_PLAN and starved else cause
             self._send(self._commander.stop(self._stamp(), cause))
         return bool(cause)
 
@@ -183,7 +190,7 @@ class CommandNode(LifecycleNode):
 
 
 def main() -> int:
-    return spin(lambda: [CommandNode(Bus())])
+    return spin(lambda: [CommandNode(Bus())], frames=False)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
+from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
@@ -15,6 +16,7 @@ from pc3.control.commander import STALE
 from pc3.control.safety import reasons
 from pc3.control.settings import Settings
 from pc3_ros.common.diagnostics import ERROR, OK, PERIOD
+from pc3_ros.common.middleware import exposure
 from pc3_ros.common.node_setup import NodeSetup
 from pc3_ros.common.parameters import declare
 from pc3_ros.common.timers import steady_timer
@@ -53,6 +55,9 @@ class Interlocks:
         if self._joints:
             node.create_subscription(JointState, names.JOINT_STATES, self._on_joints, RECENT)
         steady_timer(node, PERIOD, self.check_rivals)
+        if trouble := exposure(get_rmw_implementation_identifier()):
+            held["network"] = trouble
+            node.get_logger().error(trouble)
 
     @property
     def deadline(self) -> float:

@@ -107,7 +107,7 @@ class PlannerNode(Node):
 
 
 def main() -> int:
-    return spin(lambda: [PlannerNode(Bus())])
+    return spin(lambda: [PlannerNode(Bus())], frames=False)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ class SerialNode(Node):
 
 
 def main() -> int:
-    return spin(lambda: [SerialNode()])
+    return spin(lambda: [SerialNode()], frames=False)
 
 
 if __name__ == "__main__":

@@ -84,7 +84,7 @@ class WatchdogNode(Node):
 
 
 def main() -> int:
-    return spin(lambda: [WatchdogNode()])
+    return spin(lambda: [WatchdogNode()], frames=False)
 
 
 if __name__ == "__main__":
