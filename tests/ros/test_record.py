@@ -50,7 +50,11 @@ def test_a_run_is_recorded_from_its_first_message(slowed, tmp_path, capsys, opti
     assert json.loads(out)["recording"]["dropped"] == 0
     assert (signals(bag, Latent)[0].previous, signals(bag, Plan)[0].warm_start) == (None, None)
     with Recording(bag) as recording:
-        assert {"/sim/diagnostics", "/sim/effort_controller/commands"} < recording.bag.types.keys()
+        topics = recording.bag.types.keys()
+    assert {"/recorded/sim/diagnostics", "/recorded/sim/effort_controller/commands"} < topics
+    assert all(topic.startswith("/recorded/") for topic in topics)  # so playing it moves nothing
+    with Recording(bag, command_topic="sim/effort_controller/commands") as recording:
+        assert recording.command_topic == "/recorded/sim/effort_controller/commands"
     result = assert_replays(bag)
     assert (result.unchecked, result.max_difference) == ({}, 0)
     assert result.checked["command"] > 100

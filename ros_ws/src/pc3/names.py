@@ -18,3 +18,5 @@ INTERLOCK = "pc3/interlock"
 ARM = "pc3/arm"
 PULSE = "pc3/pulse"
 ADAPT = "pc3/adapt"
+
+RECORDED = "/recorded"  # before every topic in our bags, so that playing one moves nothing

@@ -132,7 +132,10 @@ class Recording:
     ) -> str | None:
         if given is not None:
             for topic in possible:
-                if topic.strip("/") == given.strip("/"):
+                if f"/{given.strip('/')}" in (
+                    f"/{topic.strip('/')}",
+                    topic.removeprefix(names.RECORDED),
+                ):
                     return topic
             valid = _listed(possible) or "none"
             raise InputError(f"{self.bag.path} has no {role} topic {given}; it has {valid}")

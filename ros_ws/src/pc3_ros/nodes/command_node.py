@@ -21,7 +21,7 @@ from pc3_ros.common.parameters import declare
 from pc3_ros.common.process import spin
 from pc3_ros.common.timers import Alarm
 from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, Bus, publish_last
-from pc3_ros.nodes.interlocks import Interlocks
+from pc3_ros.nodes.interlocks import COMMANDER, Interlocks
 from pc3_ros.nodes.turns import Turns
 
 STARVED = 3  # control periods without a latent, after which the planner is not to blame
@@ -32,7 +32,7 @@ class CommandNode(LifecycleNode):
     """Silent unless active. Then it sends the safe value, until `pc3/arm` lets plans through."""
 
     def __init__(self, bus: Bus) -> None:
-        super().__init__("command_node")
+        super().__init__(COMMANDER)
         setup = NodeSetup(self)
         autostart = declare(self, "autostart", True, "Configure and activate, still disarmed")
         self._commander = Commander(setup.loop, hardware=setup.hardware)
@@ -145,7 +145,7 @@ class CommandNode(LifecycleNode):
         return response
 
     def _unready(self) -> str:
-        self._interlocks.check_rivals()
+        self._interlocks.check_publishers()
         self._interlocks.check_silence()
         return "" if self._active else "the node is not active"
 

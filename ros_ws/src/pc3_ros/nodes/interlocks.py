@@ -7,6 +7,7 @@ from collections.abc import Callable
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
+from rclpy.qos import ReliabilityPolicy
 from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
@@ -22,7 +23,21 @@ from pc3_ros.common.parameters import declare
 from pc3_ros.common.timers import steady_timer
 from pc3_ros.common.topics import EVERY, LATCHED, RECENT, SETTINGS, Bus
 
-WATCHDOG = "watchdog_node"
+COMMANDER, WATCHDOG = "command_node", "watchdog_node"
+BEST_EFFORT_SILENCE = 1  # seconds, for an emergency stop whose lost messages are not resent
+
+
+def rival(node: Node, commander: str = COMMANDER) -> str:
+    """Who publishes on the drive's topic besides one command node and watchdogs, as a trouble."""
+    topic, here = node.resolve_topic_name(names.COMMANDS), node.get_namespace()
+    found = [
+        (p.node_namespace, p.node_name)
+        for p in node.get_publishers_info_by_topic(topic)
+        if not (p.node_namespace == here and p.node_name.endswith(WATCHDOG))
+    ]
+    if (here, commander) in found:
+        found.remove((here, commander))
+    return f"{found[0][1]} also publishes on {topic}" if found else ""
 
 
 def interlock_publisher(node: Node, name: str) -> Callable[[str], None]:
@@ -45,8 +60,10 @@ class Interlocks:
         required = declare(node, "interlocks", "", "Names that must report on pc3/interlock")
         sources = [*required.replace(",", " ").split(), *map(_joint, self._joints)]
         self._heard = dict.fromkeys(sources, -math.inf)
-        # One takes any publisher; the other also hears a stop from before this node began.
-        for qos in RECENT, LATCHED:
+        self._estop_heard = -math.inf
+        # The first takes any publisher, the second has a lost packet resent, and the third also
+        # hears a stop from before this node began.
+        for qos in RECENT, EVERY, LATCHED:
             node.create_subscription(
                 Bool, names.ESTOP, self._on_estop, qos, event_callbacks=_quiet()
             )
@@ -54,7 +71,7 @@ class Interlocks:
         Bus().subscribe(node, SETTINGS, self._on_settings)
         if self._joints:
             node.create_subscription(JointState, names.JOINT_STATES, self._on_joints, RECENT)
-        steady_timer(node, PERIOD, self.check_rivals)
+        steady_timer(node, PERIOD, self.check_publishers)
         if trouble := exposure(get_rmw_implementation_identifier()):
             held["network"] = trouble
             node.get_logger().error(trouble)
@@ -70,17 +87,19 @@ class Interlocks:
             if now - heard > self._timeout:
                 self._set(source, f"no word from {source}")
 
-    def check_rivals(self) -> None:
-        topic = self._node.resolve_topic_name(names.COMMANDS)
-        found = [
-            (p.node_namespace, p.node_name) for p in self._node.get_publishers_info_by_topic(topic)
-        ]
-        for own in self._node.get_name(), WATCHDOG:
-            if (entry := (self._node.get_namespace(), own)) in found:
-                found.remove(entry)
-        self._set("rivals", f"{found[0][1]} also publishes on {topic}" if found else "")
+    def check_publishers(self) -> None:
+        node = self._node
+        self._set("rivals", rival(node, node.get_name()))
+        topic = node.resolve_topic_name(names.ESTOP)
+        lossy = time.monotonic() - self._estop_heard > BEST_EFFORT_SILENCE and any(
+            p.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+            for p in node.get_publishers_info_by_topic(topic)
+        )
+        trouble = f"{topic} has a silent best-effort publisher: make it reliable, or repeat it"
+        self._set("lossy stop", trouble * lossy)
 
     def _on_estop(self, message: Bool) -> None:
+        self._estop_heard = time.monotonic()
         self._set(names.ESTOP, reasons.EMERGENCY * message.data)
 
     def _on_report(self, report: DiagnosticStatus) -> None:
@@ -113,5 +132,5 @@ def _joint(name: str) -> str:
 
 
 def _quiet() -> SubscriptionEventCallbacks:
-    """No warning about a publisher that only the other subscription matches."""
+    """No warning about a publisher that only another subscription matches."""
     return SubscriptionEventCallbacks(use_default_callbacks=False)

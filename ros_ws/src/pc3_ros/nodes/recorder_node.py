@@ -106,7 +106,8 @@ class RecorderNode(Node):
     def _on_message(self, role: str, topic: str, kind: str, data: bytes, info: Any) -> None:
         # When it was sent, so that the bag's order and latencies do not depend on this node.
         sent, received = info["source_timestamp"], info["received_timestamp"] or time.time_ns()
-        entry = Entry(topic, kind, sent if 0 <= received - sent < SAME_CLOCK else received, data)
+        when = sent if 0 <= received - sent < SAME_CLOCK else received
+        entry = Entry(names.RECORDED + topic, kind, when, data)
         if self._recorder:
             self._recorder.offer(entry)
         if self._box:
