@@ -1,4 +1,4 @@
-"""A user's program that subscribes to a robot's topics, with shared memory as ROS has by default."""
+"""A user's program that subscribes to a robot's topics, over shared memory where it can."""
 
 import sys
 

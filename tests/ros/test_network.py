@@ -88,7 +88,9 @@ def test_the_recipe_for_two_hosts_admits_only_the_named_one(tmp_path):
         subprocess.run(["nft", "--define", f"peer={FRIEND}", "--file", rules], check=True)
         processes = lab.robot(PC3_NETWORK="open", ROS_STATIC_PEERS=FRIEND)
         stranger = lab.admits_only(ROBOT, FRIEND)
-        assert "/dev/shm/fast" not in Path(f"/proc/{processes['command_node'].pid}/maps").read_text()
+        assert (
+            "/dev/shm/fast" not in Path(f"/proc/{processes['command_node'].pid}/maps").read_text()
+        )
         # Nothing but the firewall was in its way.
         subprocess.run(["nft", "--define", f"peer={STRANGER}", "--file", rules], check=True)
         until(lambda: "a stranger got in" in stranger())

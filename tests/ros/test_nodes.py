@@ -1,29 +1,37 @@
 """The nodes as separate processes, seen from outside."""
 
+import shutil
 import signal
+from contextlib import closing
 
 import numpy as np
 import psutil
 import pytest
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from sensor_msgs.msg import Image
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import SetBool
 
-from pc3.control.safety.reasons import DISARMED, NO_FRAMES, NO_PLAN, NOT_FINITE, STOPPED
+from benchmarks import firmware_rig, namespaces
+from pc3.control.safety.reasons import DISARMED, EMERGENCY, NO_FRAMES, NO_PLAN, NOT_FINITE, STOPPED
 from pc3.control.signals import Latent, Plan
-from pc3.names import ARM, COMMANDS, IMAGE
-from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, Bus, writer
-from pc3_ros.launch.graph import Simulation
+from pc3.names import ARM, COMMANDS, ESTOP, IMAGE, INTERLOCK
+from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, RECENT, Bus, writer
+from pc3_ros.launch.graph import SIM_NAMESPACE, Robot, Simulation
 
 T = 20_000_000
 
 
 def only(*executables):
     return [node for node in Simulation().nodes() if node.executable in executables]
+
+
+def of_a_robot(executable, **options):
+    nodes = Robot("cartpole", namespace=SIM_NAMESPACE, **options).nodes()
+    return [node for node in nodes if node.executable == executable]
 
 
 class Driver:
@@ -107,6 +115,88 @@ def test_a_terminal_suspends_it_at_zero_and_it_resumes_disarmed(probe, driver):
         driver.reasons.clear()
         probe.until(lambda: len(driver.reasons) > 10 and driver.reasons[-1].startswith(STOPPED))
         assert not any(driver.forces)
+
+
+@pytest.mark.own_network
+def test_an_emergency_stop_whose_packet_is_lost_still_holds(probe, driver):
+    estop = probe.node.create_publisher(Bool, ESTOP, EVERY)  # as ROS makes one by default
+    driver.arm()
+    for pressed in True, False:
+        probe.until(
+            lambda pressed=pressed: (driver.reasons[-1] == EMERGENCY) == pressed,
+            lambda pressed=pressed: estop.publish(Bool(data=pressed)),
+        )
+    namespaces.ip("link set lo down")
+    estop.publish(Bool(data=True))
+    namespaces.ip("link set lo up")
+    probe.wait(0.1)
+    driver.until_reason(EMERGENCY)
+    assert probe.call(SetBool, ARM, data=True).message == EMERGENCY
+
+
+def test_a_best_effort_emergency_stop_must_keep_talking(probe, driver):
+    estop = probe.node.create_publisher(Bool, ESTOP, RECENT)
+    repeating = probe.node.create_timer(0.1, lambda: estop.publish(Bool(data=False)))
+    driver.arm()
+    repeating.cancel()
+    probe.until(lambda: "silent best-effort publisher" in driver.reasons[-1])
+    assert not probe.call(SetBool, ARM, data=True).success
+    repeating.reset()
+    driver.arm()
+
+
+def test_the_watchdog_holds_while_no_drive_takes_the_commands(probe):
+    def holds(trouble):
+        probe.until(lambda: troubles[-1:] == [trouble])
+
+    troubles = probe.listen(DiagnosticStatus, INTERLOCK, lambda report: report.message)
+    probe.start([*only("command_node"), *of_a_robot("watchdog_node")])
+    holds("no drive listens on /sim/effort_controller/commands")
+    probe.listen(Float64MultiArray, COMMANDS)
+    holds("")
+
+    state = KeyValue(key="effort_controller.state", value="inactive")  # as the manager words it
+    status = DiagnosticStatus(hardware_id="ros2_control", values=[state])
+    manager = probe.node.create_publisher(DiagnosticArray, "diagnostics", EVERY)
+    timer = probe.node.create_timer(0.1, lambda: manager.publish(DiagnosticArray(status=[status])))
+    holds("ros2_control's effort_controller is inactive")
+    state.value = "active"
+    holds("")
+    timer.cancel()
+    holds("ros2_control no longer reports on effort_controller")
+
+
+def test_a_watchdog_beside_the_drive_outlives_the_launch(probe, driver):
+    (launched,) = of_a_robot("watchdog_node")
+    apart = launched._replace(remappings=[*launched.remappings, ("__node", "drive_watchdog_node")])
+    reports = probe.listen(DiagnosticStatus, INTERLOCK, lambda r: (r.name, r.message))
+    watchdog = probe.start([launched])["watchdog_node"]
+    probe.until(lambda: ("watchdog", "") in reports)
+    probe.start([apart])
+    probe.until(lambda: ("drive_watchdog", "") in reports)
+    driver.arm()
+    for process in watchdog, driver.process:
+        process.kill()
+        process.wait()
+    probe.until(lambda: driver.forces[-1] == 0)
+    assert 5 in driver.forces
+
+
+@pytest.mark.skipif(not shutil.which("micropython"), reason="needs micropython")
+def test_the_serial_driver_takes_nothing_from_a_bags_player(probe):
+    board = probe.stack.enter_context(closing(firmware_rig.Board(probe.folder, slowed=4)))
+    troubles = probe.listen(DiagnosticStatus, INTERLOCK, lambda report: report.message)
+    probe.start([*only("command_node"), *of_a_robot("serial_node", serial=str(board.port))])
+    probe.until(lambda: troubles[-1:] == [""])
+    player, duties = probe.node.create_publisher(Float64MultiArray, COMMANDS, EVERY), set()
+
+    def play():
+        player.publish(Float64MultiArray(data=[5.0]))
+        duties.add(board.duty)
+
+    probe.node.create_timer(0.002, play)
+    probe.until(lambda: troubles.count("probe also publishes on /sim/" + COMMANDS) > 20)
+    assert duties == {0}
 
 
 def test_deactivating_zeroes_and_reactivating_does_not_arm(probe, driver):

@@ -105,8 +105,9 @@ def test_a_launch_file_starts_its_graphs_nodes(name, graph):
 def test_the_ros2_control_example_takes_the_command_nodes_topic():
     example = yaml.safe_load((shipped("config") / "ros2_control.yaml").read_text())
     name, topic = COMMANDS.split("/")
-    assert "ForwardCommand" in example["controller_manager"]["ros__parameters"][name]["type"]
-    assert (topic, example[name]["ros__parameters"]["interface_name"]) == ("commands", "effort")
+    kind = example["controller_manager"]["ros__parameters"][name]["type"]
+    assert (topic, kind) == ("commands", "effort_controllers/JointGroupEffortController")
+    assert example[name]["ros__parameters"]["joints"]
 
 
 def test_the_viewer_without_a_display_gets_one_line(monkeypatch, capsys):

@@ -1,4 +1,7 @@
-"""Sends the safe value when the command node cannot: when it has been killed, or hangs."""
+"""Sends the safe value when the command node cannot: when it has been killed, or hangs.
+
+It also holds an interlock while no drive takes the commands.
+"""
 
 import math
 import sys
@@ -15,6 +18,7 @@ from pc3_ros.common.node_setup import NodeSetup
 from pc3_ros.common.process import spin
 from pc3_ros.common.timers import Alarm
 from pc3_ros.common.topics import APPLIED, EVERY, RECENT, Bus, publish_last
+from pc3_ros.nodes.drive_check import DriveCheck
 from pc3_ros.nodes.interlocks import WATCHDOG, interlock_publisher
 
 SILENT = "the command node is silent"
@@ -32,7 +36,8 @@ class WatchdogNode(Node):
         self._tripped, self._trips = -math.inf, 0
         self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)
         self._announce = Bus().publisher(self, APPLIED)
-        self._report = interlock_publisher(self, "watchdog")
+        self._report = interlock_publisher(self, self.get_name().removesuffix("_node"))
+        self._drive, self._has_heard = DriveCheck(self), False
         self._commands = self.create_subscription(
             Float64MultiArray, names.COMMANDS, self._on_command, RECENT
         )
@@ -48,6 +53,7 @@ class WatchdogNode(Node):
     suspend = close
 
     def _on_command(self, message: Float64MultiArray) -> None:
+        self._has_heard = True
         self._driven = None if message.data == self._output.data else time.monotonic()
         self._carry_on()
 
@@ -67,8 +73,9 @@ class WatchdogNode(Node):
 
     def _carry_on(self) -> None:
         # Until it has found the command node's publisher beside its own, it guards nothing.
-        deaf = self._commands.get_publisher_count() < 2
-        self._report(SILENT if self._insisting else "the watchdog hears no commands" * deaf)
+        deaf = not self._has_heard or self._commands.get_publisher_count() < 2
+        trouble = "the watchdog hears no commands" if deaf else self._drive.trouble
+        self._report(SILENT if self._insisting else trouble)
         left = STALE * self._period - (time.monotonic() - self._driven if self._driven else 0)
         self._alarm.set(min(left, 2 * self._period))
 
