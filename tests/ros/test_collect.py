@@ -52,7 +52,8 @@ def test_it_takes_the_goal_records_and_obeys_the_emergency_stop(probe, rig_file)
     status, said = collect("--out", "unasked", *region)
     assert (status, "add --yes" in said, any(outputs)) == (2, True, False)
 
-    assert collect("--out", "bag", *region, "--seconds", "4", "--yes")[0] == 0
+    status, said = collect("--out", "bag", *region, "--seconds", "4", "--yes")
+    assert status == 0, said
     assert 1 < max(outputs) <= 5 and outputs[-1] == 0
     with Recording(folder / "bag") as recording:
         assert recording.settings()["command"].region == (87, 106, 144, 32)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -97,12 +96,20 @@ def test_the_recipe_for_two_hosts_admits_only_the_named_one(tmp_path):
 
 
 @pytest.mark.own_network
-def test_a_process_that_is_not_confined_says_so_unless_the_network_is_open(monkeypatch):
+def test_it_will_not_arm_if_the_middleware_ignores_the_profile(tmp_path):
+    config = shutil.copytree(shipped("config"), tmp_path / "pc3_config")
+    (config / network.COMMANDS).write_text("<profiles/>")
+    with ExitStack() as stack:
+        lab = Lab(stack, tmp_path)
+        lab.robot(PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path]))
+        guest = lab.guest(ROBOT)
+        until(lambda: guest() - EVERYTHING or NO_FRAMES in guest())
+        assert any(answer.startswith("other hosts can reach the socket") for answer in guest())
+
+
+def test_another_middleware_needs_the_network_opened(monkeypatch):
+    monkeypatch.delenv("PC3_NETWORK", raising=False)
     assert "rmw_zenoh_cpp cannot be kept from other hosts" in exposure("rmw_zenoh_cpp")
-    for address, refusal in ("127.0.0.1", ""), ("0.0.0.0", "other hosts can reach the socket"):
-        with socket.socket(type=socket.SOCK_DGRAM) as listener:
-            listener.bind((address, 0))
-            assert exposure(network.FAST_DDS[0]).partition(" on ")[0] == refusal
     monkeypatch.setenv("PC3_NETWORK", "open")
     assert exposure("rmw_zenoh_cpp") == ""
 

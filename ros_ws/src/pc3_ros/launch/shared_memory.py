@@ -4,7 +4,7 @@ import fcntl
 import os
 import re
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 # The owner of a segment or a port holds a lock on this file for as long as it lives.
@@ -14,10 +14,14 @@ SETTLED = 2  # seconds; a younger file's owner may be just about to lock it
 
 def remove_abandoned(folder: Path = Path("/dev/shm")) -> None:
     """By the rule of `fastdds shm clean`, and only among this user's files."""
-    for lock in folder.glob("fast*l"):
-        if match := LOCK.fullmatch(lock.name):
-            with suppress(OSError):  # it is in use, or has just gone
-                _remove_if_unlocked(lock, match[1])
+    with suppress(OSError), ExitStack() as stack:
+        # One at a time, so that no node opens a port that another is still removing.
+        stack.callback(os.close, turn := os.open(folder, os.O_RDONLY))
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        for lock in folder.iterdir():
+            if match := LOCK.fullmatch(lock.name):
+                with suppress(OSError):  # it is in use, or has just gone
+                    _remove_if_unlocked(lock, match[1])
 
 
 def _remove_if_unlocked(lock: Path, name: str) -> None:
