@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import subprocess
 from contextlib import closing
 
 import numpy as np
@@ -15,7 +16,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import SetBool
 
-from benchmarks import firmware_rig, namespaces
+from benchmarks import firmware_rig
 from pc3.control.safety.reasons import DISARMED, EMERGENCY, NO_FRAMES, NO_PLAN, NOT_FINITE, STOPPED
 from pc3.control.signals import Latent, Plan
 from pc3.names import ARM, COMMANDS, ESTOP, IMAGE, INTERLOCK
@@ -117,6 +118,7 @@ def test_a_terminal_suspends_it_at_zero_and_it_resumes_disarmed(probe, driver):
         assert not any(driver.forces)
 
 
+@pytest.mark.skipif(not shutil.which("nft"), reason="needs nftables")
 @pytest.mark.own_network
 def test_an_emergency_stop_whose_packet_is_lost_still_holds(probe, driver):
     estop = probe.node.create_publisher(Bool, ESTOP, EVERY)  # as ROS makes one by default
@@ -126,9 +128,10 @@ def test_an_emergency_stop_whose_packet_is_lost_still_holds(probe, driver):
             lambda pressed=pressed: (driver.reasons[-1] == EMERGENCY) == pressed,
             lambda pressed=pressed: estop.publish(Bool(data=pressed)),
         )
-    namespaces.ip("link set lo down")
+    drop = "table ip lossy { chain input { type filter hook input priority 0; policy drop; }; }"
+    subprocess.run(["nft", drop], check=True)
     estop.publish(Bool(data=True))
-    namespaces.ip("link set lo up")
+    subprocess.run(["nft", "delete table ip lossy"], check=True)
     probe.wait(0.1)
     driver.until_reason(EMERGENCY)
     assert probe.call(SetBool, ARM, data=True).message == EMERGENCY
