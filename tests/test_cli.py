@@ -67,7 +67,7 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
 )
 def test_imports_stay_light(program, unwanted):
     loaded = subprocess.check_output(
-        [sys.executable, "-c", f"{program}, sys; print(*sys.modules)"], text=True
+        [sys.executable, "-c", f"{program}; import sys; print(*sys.modules)"], text=True
     )
     assert not unwanted & set(loaded.split())
 

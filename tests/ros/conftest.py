@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,6 +10,8 @@ import pytest
 from benchmarks import namespaces
 from benchmarks.probe import open_probe
 from pc3.bundle.bundle import Bundle
+
+ENVIRONMENT = dict(os.environ)  # before any probe has put its own transport there
 
 
 def pytest_configure(config):
@@ -26,6 +29,7 @@ def pytest_pyfunc_call(pyfuncitem):
     result = subprocess.run(
         namespaces.isolated(*command),
         cwd=pyfuncitem.config.rootpath,
+        env=ENVIRONMENT,
         capture_output=True,
         text=True,
     )

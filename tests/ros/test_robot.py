@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -38,6 +39,9 @@ def test_each_fault_stops_it_names_its_cause_and_saves_a_bag(probe, slowed):
         assert rig.suffer(fault)[0] == fault.cause
         assert rig.outputs[-1][1] == 0
         probe.until(lambda before=before: set(rig.stops.glob("[0-9]*")) - before)
+    assert (
+        "/dev/shm/fast" not in Path(f"/proc/{rig.processes['watchdog_node'].pid}/maps").read_text()
+    )
     bags = {}
     for bag in sorted(rig.stops.glob("[0-9]*")):
         metadata = yaml.safe_load((bag / "metadata.yaml").read_text())[
