@@ -1,7 +1,7 @@
 """Keeping a recording for training small, by storing its frames as JPEG."""
 
 from pc3 import names
-from pc3.bags.entries import entry
+from pc3.bags.entries import own_entry
 from pc3.bags.types import writer
 from pc3.bags.writer import Entry
 from pc3.support.arrays import Image
@@ -19,8 +19,8 @@ class FrameCompressor:
 
     def __call__(self, frame: Image, stamp: int, logged: int) -> Entry:
         if frame.nbytes <= self._room and frame.shape[2:] == (3,):
-            return entry(names.IMAGE, logged, writer.image(frame, stamp))
+            return own_entry(names.IMAGE, logged, writer.image(frame, stamp))
         data = to_jpeg(frame, self._quality)
         step = 1 if len(data) < self._room else -1
         self._quality = min(max(self._quality + step, QUALITY[0]), QUALITY[1])
-        return entry(f"{names.IMAGE}/compressed", logged, writer.image(data, stamp))
+        return own_entry(f"{names.IMAGE}/compressed", logged, writer.image(data, stamp))

@@ -13,8 +13,13 @@ def entry(topic: str, time: int, message: Any) -> Entry:
     return Entry(f"/{topic.lstrip('/')}", message.__msgtype__, time, serialise(message))
 
 
+def own_entry(topic: str, time: int, message: Any) -> Entry:
+    """Under the prefix that keeps a bag from moving a rig when it is played."""
+    return entry(f"{names.RECORDED}/{topic}", time, message)
+
+
 def first_entry(loop: Loop, region: Box | None, time: int) -> Entry:
     settings = Settings(
         role="command", model="", digest="", actuators=loop.actuators, region=region
     )
-    return entry(names.SETTINGS, time, writer.settings(settings))
+    return own_entry(names.SETTINGS, time, writer.settings(settings))

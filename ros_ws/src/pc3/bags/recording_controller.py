@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pc3 import names
-from pc3.bags.entries import entry
+from pc3.bags.entries import own_entry
 from pc3.bags.types import writer
 from pc3.bags.writer import BagWriter
 from pc3.bundle.bundle import portable_name
@@ -27,7 +27,7 @@ class RecordingController(Controller):
         """Record one run, from a reset and towards one goal. `model` is where a replay finds it."""
         with closing(BagWriter(path, compress)) as bag:
             for settings in self._settings(portable_name(model)):
-                bag.write(entry(names.SETTINGS, 0, writer.settings(settings)))
+                bag.write(own_entry(names.SETTINGS, 0, writer.settings(settings)))
             self._bag = bag
             try:
                 yield
@@ -37,13 +37,13 @@ class RecordingController(Controller):
     def respond(self, frame: Image, stamp: int) -> tuple[Latent, Plan | None, Command] | None:
         response = super().respond(frame, stamp)
         if bag := self._bag:
-            bag.write(entry(names.IMAGE, stamp, writer.image(frame, stamp)))
+            bag.write(own_entry(names.IMAGE, stamp, writer.image(frame, stamp)))
             if response:
                 latent, plan, command = response
-                bag.write(entry(names.LATENT, stamp, writer.latent(latent)))
+                bag.write(own_entry(names.LATENT, stamp, writer.latent(latent)))
                 if plan:
-                    bag.write(entry(names.PLAN, stamp, writer.plan(plan)))
-                bag.write(entry(names.APPLIED, stamp, writer.command(command)))
+                    bag.write(own_entry(names.PLAN, stamp, writer.plan(plan)))
+                bag.write(own_entry(names.APPLIED, stamp, writer.command(command)))
         return response
 
     def _settings(self, model: str) -> Iterator[Settings]:

@@ -152,7 +152,7 @@ class Collector:
                 wanted = np.clip(wanted, *(strength * self._limits))
                 if fence and not explorer and step % round(REFIT / period) == 0:
                     fence.fit()
-                if fence and explorer and explorer.settling:
+                if fence and explorer and explorer.centred:
                     wanted = wanted + fence.centring(self._time, CENTRING)
                 action = fence.limit(wanted, self._time) if fence else wanted
                 if explorer:

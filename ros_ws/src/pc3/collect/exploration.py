@@ -41,7 +41,7 @@ class Explorer:
         self._state: Floats | None = None
         self._planned, self._fault, self._distance = self._rest, "", math.inf
         self.held = 0.0  # seconds near the goal, so far
-        self.settling = False  # whether it is bringing the rig to rest, for a trial
+        self.centred = False  # whether it is calming the rig, which is then to be centred too
         self.trials: list[Trial] = []
 
     def applied(self, command: Command) -> None:
@@ -74,6 +74,7 @@ class Explorer:
     def actions(self, seconds: float, limits: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         """One for each frame that it sees. Where the model is lost, the rig coasts."""
         random, failed, pump = pushes(limits, self._period, rng), 0, False
+        end = self._time + seconds
         while failed < 2 and len(self.trials) - failed < self._judged:
             if self._streak and not self._fresh:
                 yield from self._knock(random, KNOCK[0])
@@ -81,20 +82,21 @@ class Explorer:
                 failed += bool(self.trials[-1].failure)
         if self._judged and not failed:
             return
-        seconds = max(seconds, self._time + seconds / 3)
-        while self._time < seconds:
-            pump ^= not (yield from self._attempt(pump, seconds, rng))
+        end = max(end, self._time + seconds / 3)
+        while self._time < end:
+            arrived = yield from self._attempt(pump, end, rng)
+            pump = pump == arrived and not self._controller.manifest.region  # a fence undoes it
             yield from self._knock(random, rng.uniform(*KNOCK))
 
     def _trial(self) -> Actions:
         """From rest, as a user would start it. False if an episode's end cut it short."""
         whole, deadline, still = self._fresh, self._time + CALM, 0.0
-        self.settling = True
+        self.centred = True
         while not self._fresh and still < 0.4 and self._time < deadline:
             speed = math.inf if self._state is None else self._model.speed(self._state)
             still = (speed < SLOW) * (still + self._period)
             yield self._rest if self._state is None else self._model.calming(self._state)
-        self.settling = False
+        self.centred = False
         whole, self._fresh, self._braked = whole or self._fresh, False, 0.0
         start, fault, driven = self._time, "", False
         best, stretch = list[Floats](), list[Floats]()

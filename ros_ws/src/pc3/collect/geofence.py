@@ -14,7 +14,8 @@ DELAYS = np.arange(0, 0.3, 0.01)
 CLEAR = 0.4  # the share of the acceleration that the commands must explain
 BRAKE = 0.45  # of the strongest braking; the rest is in hand
 MARGINS = 0.15, 0.4  # of the room on each side of the middle: the least, and the first
-WARY, FORGETTING = 1.6, 60  # the margin over the worst overshoot, and seconds for that to fade
+SOON = 0.04  # seconds in which a speed is to be corrected, at least
+WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds for that to fade
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
 
@@ -95,7 +96,7 @@ class Geofence:
         """The nearest action after which the part can still stop short of either side."""
         assert self.response
         position, velocity = self._predict(time + self.response.delay)
-        soon = max(0.08, 2.5 * self._period)
+        soon = max(SOON, 2 * self._period)
         for axis in self._axes:
             gains = self._gains[axis]
             for side in -1, 1:

@@ -1,12 +1,11 @@
 """What exploration asks of a model besides its plans."""
 
 import numpy as np
-from onnx import numpy_helper
 
 from pc3.control.controller import Controller
 from pc3.plan.backends import open_predictor
 from pc3.support.arrays import Floats
-from pc3.vision.parts.graph import HEAD
+from pc3.vision.parts.graph import read_head
 
 FASTER = 1.2  # than the recordings went: where pumping ends
 BRAKING = 3.0  # the command, as a share of its limit, for a unit of the state's velocity
@@ -21,10 +20,8 @@ class Imagined:
         self._step, self._known = open_predictor(bundle).step, bundle.samples[:, : 2 * size]
         self._speeds, self._swings = slice(size, 2 * size), np.eye(size)
         self._pushes = np.eye(len(bundle.manifest.actuators), dtype=np.float32)
-        heads = [t for t in bundle.encoder.graph.initializer if t.name == HEAD[0]]
-        if bundle.manifest.region and heads and size > 2:
-            head = numpy_helper.to_array(heads[0])
-            self._swings = np.linalg.pinv(head)[:, -2:] @ head[-2:]
+        if bundle.manifest.region and (head := read_head(bundle.encoder)) and size > 2:
+            self._swings = np.linalg.pinv(head[0])[:, -2:] @ head[0][-2:]
         self._fastest = FASTER * max(map(self.speed, bundle.samples))
 
     def swing(self, change: Floats) -> float:

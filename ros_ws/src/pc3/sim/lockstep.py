@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pc3 import names
 from pc3.bags.compression import FrameCompressor
-from pc3.bags.entries import entry, first_entry
+from pc3.bags.entries import own_entry, first_entry
 from pc3.bags.types import writer
 from pc3.bags.writer import BagWriter
 from pc3.bundle.manifest import Loop
@@ -67,7 +67,7 @@ class LockstepRig:
                     if (wanted := collector.step(frame, self._stamp)) is None:
                         return
                     command = self._command(wanted)
-                    out.write(entry(names.APPLIED, self._stamp, writer.command(command)))
+                    out.write(own_entry(names.APPLIED, self._stamp, writer.command(command)))
                     collector.applied(command)
                     action = command.action
                 self._advance(action, plant.frame_period)

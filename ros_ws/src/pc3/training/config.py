@@ -39,7 +39,7 @@ class Recipe(Schema):
     later_seconds: float = Field(40, ge=1, le=3600)
     encoder_steps: int = Field(2000, ge=1, le=1_000_000)
     polish: bool = True
-    dynamics_steps: int = Field(6000, ge=1, le=1_000_000)
+    dynamics_steps: int = Field(3000, ge=1, le=1_000_000)
     width: int = Field(64, ge=4, le=512)
     task_size: int = Field(3, ge=1, le=64)  # this and the next are for a family
     policy_steps: int = Field(10_000, ge=1, le=1_000_000)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from pc3.support.files import atomic
 from pc3.support.progress import track
+from pc3.training.dynamics.soap import Soap
 
 CHECKPOINTS = 40
 
@@ -22,14 +23,19 @@ class Adam(NamedTuple):
     decay: float = 0  # times each parameter, added to its gradient
     steady: bool = False  # no warm-up of the rate or the decay, and no cooling
     clip: bool = True  # the whole gradient, which couples losses that share no weights
+    soap: bool = False  # in the gradients' eigenbasis, with no decay
 
 
 def optimise(
     model: nn.Module, losses: Losses, steps: int, settings: Adam, seed: int, checkpoint: Path
 ) -> dict[str, list[float]]:
     """Minimise the sum of `losses`; returns each one's mean between checkpoints."""
-    rate, beta, decay, steady, clip = settings
-    adam = torch.optim.Adam(model.parameters(), rate, (0.9, beta), weight_decay=decay, fused=True)
+    rate, beta, decay, steady, clip, soap = settings
+    adam = (
+        Soap(model.parameters(), rate)
+        if soap
+        else torch.optim.Adam(model.parameters(), rate, (0.9, beta), weight_decay=decay, fused=True)
+    )
     generator = torch.Generator().manual_seed(seed)
     done = 0
     curves: dict[str, list[float]] = {}

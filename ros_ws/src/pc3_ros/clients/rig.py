@@ -13,7 +13,7 @@ from std_srvs.srv import SetBool
 from pc3 import names
 from pc3.bags import types
 from pc3.bags.compression import FrameCompressor
-from pc3.bags.entries import entry, first_entry
+from pc3.bags.entries import own_entry, first_entry
 from pc3.bags.recorder import Recorder
 from pc3.bags.writer import BagWriter, Entry
 from pc3.bundle.manifest import Loop
@@ -133,13 +133,13 @@ class LiveRig:
                 self._done = (action := self._collector.step(frame, stamp)) is None
             self._send(self._safe if action is None else action, stamp)
         if self._recorder:
-            raw = Entry(self._camera.name, self._camera.kind, arrival, data)
+            raw = Entry(names.RECORDED + self._camera.name, self._camera.kind, arrival, data)
             smaller = partial(self._compress, frame, taken, arrival)
             self._recorder.offer(raw, None if "Compressed" in raw.kind else smaller)
 
     def _take_command(self, command: Command) -> None:
         assert self._recorder
-        self._recorder.offer(entry(names.APPLIED, time.time_ns(), types.writer.command(command)))
+        self._recorder.offer(own_entry(names.APPLIED, time.time_ns(), types.writer.command(command)))
         if command.reason and self._driving:
             raise Pc3Error(reasons.STOPPED + command.reason.removeprefix(reasons.STOPPED))
         if not command.reason:

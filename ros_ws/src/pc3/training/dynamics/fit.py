@@ -26,6 +26,8 @@ SETTLING = (5 / 6, 0.5), (0.7, 0.3), (0.6, 0.2)  # the filter gains of a least-s
 BATCH = 128
 OFF_SURFACE = 0.1
 KNOCKED, RETURN_WEIGHT = 32, 2.0  # of each batch
+PRECISE = Adam(1.5e-2, soap=True)
+GUESSED = 0.25  # windows, for each recorded one
 POLISH_WEIGHT = 3.0
 POSES, POSE_CELL = 500, 0.3
 OUTLIER = 0.02  # code error past which the refit stops caring, as when a cart hits its stop
@@ -100,6 +102,7 @@ def refit_dynamics(
     seed: int,
     checkpoint: Path,
     family: tuple[nn.Module, Callable[[torch.Generator, int], Tensor]] | None = None,
+    guessed: tuple[Tensor, Tensor] | None = None,
 ) -> dict[str, list[float]]:
     """The same on frozen codes, with some starts knocked off the surface of poses.
 
@@ -107,8 +110,14 @@ def refit_dynamics(
     could stop that, and the planner would spend them all trying.
 
     `family` is all that is trained, and a function that gives each variant's task code.
+    `guessed` has the codes and actions of more windows, for where the recordings did not go.
     """
-    windows = refit_windows(data)
+    windows, actions = refit_windows(data), data.actions
+    if guessed:
+        more = len(codes) + torch.arange(guessed[0][..., 0].numel()).view(len(guessed[0]), -1)
+        more = more[torch.arange(round(GUESSED * len(windows))) % len(more)]
+        codes, actions = (torch.cat([x, y.flatten(0, 1)]) for x, y in zip((codes, actions), guessed, strict=True))
+        windows = torch.cat([windows, more])
     projections, anchors = normals(codes)
     model, infer = family or (dynamics, None)
 
@@ -123,9 +132,9 @@ def refit_dynamics(
         own = dynamics
         if infer:
             own = dynamics.given(infer(generator, step)[data.variants[index[:, 0]]])
-        return _prediction(own, codes[index], data.actions[index], generator, knock)
+        return _prediction(own, codes[index], actions[index], generator, knock)
 
-    return optimise(model, terms, steps, Adam(5e-3), seed, checkpoint)
+    return optimise(model, terms, steps, PRECISE, seed, checkpoint)
 
 
 def _prediction(

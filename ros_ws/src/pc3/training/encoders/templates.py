@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from onnx import numpy_helper
 from torch import Tensor, nn
 
 from pc3.bundle.bundle import Bundle
@@ -16,7 +15,7 @@ from pc3.training.data.clips import Source
 from pc3.training.data.dataset import Dataset, spread
 from pc3.training.encoders.learner import Finished, Kind, Learner
 from pc3.vision import survey
-from pc3.vision.parts.graph import HEAD
+from pc3.vision.parts.graph import read_head
 from pc3.vision.parts.linkage import coordinates, is_hinge
 from pc3.vision.sequence import explained
 
@@ -62,9 +61,8 @@ class _Head(Learner):
         variances, axes = torch.linalg.eigh(self._poses.T.cov().view(size, size))
         weight = (axes * (variances + 1e-3 * variances[-1]).rsqrt())[:, -self.code_size :]
         bias = -self._poses.mean(0) @ weight
-        known = {t.name: t for t in start.encoder.graph.initializer} if start else {}
-        if HEAD[0] in known and tuple(known[HEAD[0]].dims) == weight.shape:
-            weight, bias = (torch.tensor(numpy_helper.to_array(known[name])) for name in HEAD)
+        if start and (head := read_head(start.encoder)) and head[0].shape == weight.shape:
+            weight, bias = map(torch.tensor, head)
             self.inherited = True
         self._linear.load_state_dict({"weight": weight.T, "bias": bias})
 

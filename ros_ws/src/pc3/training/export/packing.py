@@ -69,6 +69,10 @@ def pack(
     error = graphs.check_dynamics(model.dynamics, dynamics, states, data.actions[pairs[chosen, 1]])
     results = manifest.provenance.checks
     results["export_error"] = max(results.get("export_error", 0), error)
+    if model.guessed:  # the way to a goal that was hardly seen leads through those
+        near = results.get("seconds_near_goal", 0)
+        guesses = model.dynamics.first_state(*model.guessed)[: round(SAMPLES / (3 + near))]
+        states[torch.linspace(0, SAMPLES - 1, len(guesses)).long()] = guesses
     return valued(Bundle(manifest, model.encoder, dynamics, goal, states.numpy(), None, scene))
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 from numpy.typing import NDArray
 
 from pc3.runtime.onnx_graph import GraphBuilder
@@ -87,6 +88,12 @@ def build_graph(
     g.output("noise", noise.name, (1, len(turning)))
     g.output("scores", scores.name, (1, len(flat)))
     return g.model()
+
+
+def read_head(model: onnx.ModelProto) -> Head | None:
+    """None for an encoder of another kind."""
+    found = {t.name: numpy_helper.to_array(t) for t in model.graph.initializer if t.name in HEAD}
+    return (found[HEAD[0]], found[HEAD[1]]) if len(found) == 2 else None
 
 
 class _Picture:
