@@ -5,8 +5,8 @@ import torch
 from pc3 import Controller
 from pc3.bundle.bundle import Bundle
 from pc3.sim.tasks import load_task
-from pc3.training.data.dataset import Dataset
-from pc3.training.data.simulated import film, survey
+from pc3.training.data.simulated import Simulation
+from pc3.training.encoders.pixel_networks import Centroids
 from pc3.training.dynamics.gaussian import GaussianDynamics
 from pc3_cli.main import main
 
@@ -63,9 +63,9 @@ def test_in_view_drops_the_clips_that_reach_the_pictures_edge(tmp_path, in_view)
     task = load_task("paper/cartpole")
     task = task.model_copy(update={"recipe": task.recipe.edited({"clips": 130}, "")})
     task = task.model_copy(update={"recipe": task.recipe.edited({"in_view": in_view}, "")})
-    view, scene = survey(task, task.open().render(), 0)
-    film([task], view, scene, tmp_path, 0, 1)
-    data = Dataset(tmp_path, view)
+    source = Simulation(task, 0)
+    source.open(tmp_path)
+    data = Centroids(source, task.recipe).data
     frames = torch.cat(list(data.batches(np.ones(len(data.lengths), bool))))
     assert len(frames) == len(data.actions) == data.lengths.sum()
     assert (40 < len(data.lengths) < 130) if in_view else len(data.lengths) == 130

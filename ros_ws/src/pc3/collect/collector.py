@@ -29,7 +29,8 @@ Result = TypeVar("Result")
 
 SMALLEST, GROWTH = 0.04, 1.4  # the first pulse, as a share of the limit, and each one over the last
 LONGEST, PULSES = 10, 80  # times the travel of a pulse at the limit; and how many may be needed
-FAR = 56, 0.25, 0.48  # a sweep that shows the part: in pixels, within these shares of the region
+FAR = 44, 0.22, 0.45  # a sweep that may show the part: in pixels, within these shares of the region
+TRAVEL, WIDEST = 1.15, 0.65  # of its length, that shows what is behind it; of the region, at most
 NEAR_SIDE = 0.2  # of the region, from its middle: where pulses go inward only
 BRIEF = 0.3, 0.55, 0.4, 0.25, 0.7, 0.35, 0.5, 0.3, 0.6, 0.45  # of a pulse's length
 RAMP = 8  # seconds from no push to the strongest
@@ -39,7 +40,7 @@ STILL, PATIENCE = 1.5, 180  # seconds that make a rig at rest, and that it may t
 STIR = 0.002  # the share of the picture that has changed when something moves
 COVERED, UNLIKE = 0.5, 30  # the share that differs, by these grey levels, when it is covered
 NOTICEABLE = 0.015  # of the width: a motion that a picture cannot have missed
-BLIND = 3, 0.06  # frames in a row without the part, and at least these seconds
+BLIND = 3, 0.1  # frames in a row without the part, and at least these seconds
 REFIT = 3  # seconds
 HIDDEN = "the driven part is hidden, or has left the region"
 
@@ -88,7 +89,7 @@ class Collector:
 
     def restart(self) -> None:
         """The next frame does not follow on from the last."""
-        self._unseen = 0
+        self._unseen = self._beyond = 0
         if self._fence:
             self._fence.restart()
         if self._explorer:
@@ -132,7 +133,8 @@ class Collector:
         if not fence or position is None:
             return 0
         fence.see(time, position)
-        if fence.outside:
+        self._beyond = (self._beyond + 1) * fence.outside
+        if self._beyond > BLIND[0]:  # a pole that hides it for a moment can seem to carry it off
             raise Pc3Error(reasons.OUTSIDE)
         return 0 if expected is None else math.dist(position, expected)
 
@@ -182,6 +184,7 @@ class Collector:
         middle, side = np.array([x + w / 2, y + h / 2]), max(w, h)
         far, flows = np.clip(FAR[0], FAR[1] * side, FAR[2] * side), np.zeros((len(self._rest), 2))
         strength, signs, moved, astray = SMALLEST, np.ones(len(self._rest)), False, 0
+        recent, unclear = list[sweeps.Sweep](), 0
         for number in range(PULSES):
             which = number % len(signs)
             frames = yield from self._filmed(self._pulse(which, signs[which] * strength), 0.03)
@@ -194,17 +197,24 @@ class Collector:
                 signs[which] = np.sign(flows[which] @ (middle - sweep.centre)) or signs[which]
             if sweep.crowded:
                 continue
+            recent, widest = [*recent, sweep][-2 * len(signs) :], sweep.length > WIDEST * side
             if sweep.length >= far:
-                self._carrier = yield from self._ponder(Carrier, sweep, self._box)
+                self._carrier = yield from self._ponder(Carrier.find, recent, self._box, ignored)
+            if self._carrier and self._carrier.steady and (self._carrier.travel > TRAVEL or widest):
                 self._fence = Geofence(
                     self._box, self._carrier.size, self.loop.period, self._limits
                 )
                 yield from self._find_response(strength, flows)
                 return min(strength, 1) / 2
+            if widest and (unclear := unclear + 1) > 3:
+                raise Pc3Error(
+                    "no one part stands out in the region: make it contrast with what is behind "
+                    "it, and give it a region at least three times its length"
+                )
             astray = astray + 1 if not moved and sweep.elsewhere > STIR else 0
             if astray > 2:
                 raise Pc3Error("what the pulses move is not in the region; move one to the other")
-            if which == len(signs) - 1:
+            if which == len(signs) - 1 and not widest:
                 strength *= GROWTH ** (0.6 if sweep.length > 0.65 * far else 1)
             if strength > (LONGEST if moved else GROWTH):
                 raise Pc3Error(

@@ -44,9 +44,8 @@ class Sweep:
         self._masks = masks * inside
         thick = np.max([_shaped(mask, cv2.MORPH_OPEN, THIN) for mask in self._masks], 0)
         whole = _shaped(thick, cv2.MORPH_CLOSE, THIN)
-        _, labels, sizes, _ = cv2.connectedComponentsWithStats(whole)
+        _, _, sizes, _ = cv2.connectedComponentsWithStats(whole)
         sizes[0] = 0
-        self._swept = (labels == sizes[:, -1].argmax()) & (labels > 0)
         self.length = int(sizes[sizes[:, -1].argmax(), 2:4].max())  # the part's, and its travel
         points = np.argwhere(self._masks.sum(0) > 1)[:, ::-1]
         self.centre: Floats | None = points.mean(0) if len(points) > 15 else None
@@ -62,14 +61,30 @@ class Sweep:
             flow -= (slopes * (after - before)[where]).sum((1, 2))
         return flow
 
-    def background(self) -> Image:
-        """The scene without the part: its home from when it was away, and the rest from before."""
-        places, first = np.argwhere(self._swept), self._masks[:, self._swept].argmax(0)
-        middle = places.mean(0)
-        away = (first - first.mean()) @ (places - middle)
-        along = (np.moveaxis(np.indices(self._swept.shape), 0, -1) - middle) @ away
-        furthest = (self._masks * np.maximum(along, 0) ** 2)[:, self._swept].sum(1).argmax()
-        return np.asarray(np.where(along[..., None] < 0, self.frames[furthest], self.frames[0]))
+
+def background_behind(frames: Image, region: Box, ignored: Image) -> Image:
+    """The scene without a part that moves by its own length: half from each of its extremes."""
+    x, y, w, h = region
+    window = np.s_[y : y + h, x : x + w]
+    cuts = frames[:, *window]
+
+    def apart(references: Image) -> Image:
+        return np.stack([changed(cut, references) for cut in cuts]) * (1 - ignored[window])
+
+    def reach(mask: Image) -> float:
+        """How far apart its thick changes lie."""
+        places = np.argwhere(_shaped(mask, cv2.MORPH_OPEN, THIN))
+        return float(np.square(places - places.mean(0)).sum()) if len(places) else 0
+
+    ends = [0, 0]
+    for turn in range(3):
+        masks = apart(cuts[ends[turn % 2]])
+        ends[1 - turn % 2] = furthest = int(np.argmax([reach(mask) for mask in masks]))
+    places = np.add(np.argwhere(masks[furthest]), (y, x))
+    axis = np.linalg.svd(places - places.mean(0), full_matrices=False)[2][0]
+    along = (np.moveaxis(np.indices(ignored.shape), 0, -1) - np.median(places, 0)) @ axis
+    choices = [np.where(sign * along[..., None] < 0, *frames[ends]) for sign in (1, -1)]
+    return np.asarray(min(choices, key=lambda choice: int(apart(choice[window]).sum())))
 
 
 def _shaped(mask: Image, operation: int, size: int) -> Image:
