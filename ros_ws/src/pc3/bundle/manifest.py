@@ -154,6 +154,7 @@ class Weights(Schema):
     velocity: NonNegativeFloat = 0.1
     action: PositiveFloat = 0.3
     wall: NonNegativeFloat = 100
+    change: NonNegativeFloat = 0  # of the action, from one step to the next
 
 
 class Walls(Schema):

@@ -16,11 +16,11 @@ from pc3.support.arrays import Floats
 
 
 class StageCost(NamedTuple):
-    """All float32. Wall normals may be shorter than the state: they act on its first entries."""
+    """All float32. Wall normals may be shorter than a point: they act on its first entries."""
 
     goal: Floats  # (n + m,)
     weights: Floats  # (n + m,); positive for the actions
-    wall_normals: Floats  # (walls, at most n)
+    wall_normals: Floats  # (walls, at most n + m)
     wall_offsets: Floats  # (walls,)
     limits: Floats  # (2, m): the lowest and highest action, which are hard
 

@@ -5,7 +5,7 @@ import json
 import logging
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -45,7 +45,7 @@ def make_aim(bundle: Bundle, code: Floats, weights: Weights) -> Aim:
     if bundle.manifest.terminal == "stage":
         return Aim(code, weights, stage_value(cost))
     if bundle.value is not None:
-        stored = json.loads(bundle.value.doc_string)
+        stored = _labels(bundle.value)
         distance = np.linalg.norm(cost.goal - stored.pop("goal"))
         if stored == _settings(bundle.manifest) and distance < SAME_GOAL:
             return Aim(code, weights, Mlp.from_onnx(bundle.value), stored=bool(distance < 1e-4))
@@ -58,7 +58,7 @@ def make_aim(bundle: Bundle, code: Floats, weights: Weights) -> Aim:
 def check_aim(bundle: Bundle, code: Floats, weights: Weights) -> None:
     if bundle.manifest.search.planner != "policy" or not bundle.family_graphs:
         return
-    trained = json.loads(bundle.value.doc_string) if bundle.value else _settings(bundle.manifest)
+    trained = _labels(bundle.value) if bundle.value else _settings(bundle.manifest)
     if (
         weights.model_dump() != trained["weights"]
         or math.dist(code, GoalReader(bundle)()) >= SAME_GOAL
@@ -115,11 +115,18 @@ def make_cost(manifest: Manifest, code: Floats) -> StageCost:
     ones, rest = np.ones(len(code)), np.zeros(len(manifest.actuators))
     goal = assemble(code, 0 * code, rest, manifest.latent.velocity_scale)
     state_weights = assemble(weights.code * ones, weights.velocity * ones, rest, 1)
+    normals = weights.wall**0.5 * np.reshape(walls.normals, (-1, len(code)))
+    offsets = weights.wall**0.5 * np.array(walls.offsets)
+    if weights.change:  # two walls for each action, one on each side of the last
+        steps = weights.change**0.5 * np.kron([[1, -1], [-1, 1]], np.eye(len(rest)))
+        normals = np.pad(normals, ((0, 0), (0, len(code) + steps.shape[1])))
+        normals = np.vstack([normals, np.pad(steps, ((0, 0), (2 * len(code), 0)))])
+        offsets = np.pad(offsets, (0, len(steps)))
     fields = StageCost(
         goal=np.concatenate([goal, rest]),
         weights=np.concatenate([state_weights, rest + weights.action]),
-        wall_normals=weights.wall**0.5 * np.reshape(walls.normals, (-1, len(code))),
-        wall_offsets=weights.wall**0.5 * np.array(walls.offsets),
+        wall_normals=normals,
+        wall_offsets=offsets,
         limits=limits(manifest.actuators) / reach(manifest.actuators),
     )
     return StageCost(*(np.array(field, np.float32) for field in fields))
@@ -136,6 +143,12 @@ def _graph(value: Mlp) -> onnx.ModelProto:
     inputs, size = value.skip.shape
     coded = {"task_code": inputs - size} if inputs > size else {}
     return value.to_onnx({"state": size} | coded, "residual", size)
+
+
+def _labels(value: onnx.ModelProto) -> dict[str, Any]:
+    """What a stored value was fitted for. A weight that it does not name was its default."""
+    labels: dict[str, Any] = json.loads(value.doc_string)
+    return labels | {"weights": Weights().model_dump() | labels.get("weights", {})}
 
 
 def _settings(manifest: Manifest) -> dict[str, object]:

@@ -11,6 +11,7 @@ from pc3.training.data.clips import Clips
 from pc3.training.data.dataset import Sightings
 from pc3.vision.sequence import least_evidence
 
+VISITED = 0.8  # of the way that the recordings went, which leaves the plans room to overshoot
 INSIDE = 0.7  # of the way from the region's middle to its side: the planner's wall, at most
 
 
@@ -64,7 +65,7 @@ def region_walls(seen: Sightings, box: Box) -> tuple[Walls, Region]:
     slopes, starts = _linear(seen.code.numpy(), point)
     spans = np.linalg.norm(slopes, axis=1)
     normals = (slopes / spans[:, None]).tolist()
-    visited = np.minimum(np.quantile(point, 0.98, 0), INSIDE)
+    visited = np.minimum(VISITED * np.quantile(point, 0.99, 0), INSIDE)
     return (
         Walls(normals=normals, offsets=((visited - starts) / spans).tolist()),
         Region(normals=normals, offsets=((1 - starts) / spans).tolist(), box=box),

@@ -189,8 +189,7 @@ def _search(
     width = np.full(1, 0.25) if part.hinged else part.radius / part.reach
     near = (apart.op("Cos") - np.cos(width)).op("Sign").op("Relu")
     near = near.op("ReduceMin", Value(near.graph, near.graph.constant([1]))).reshape(1, count)
-    share = 0.5 if part.hinged else 0.75
-    weights = (scores - peak * share).op("Relu") * near
+    weights = (scores - peak * 0.5).op("Relu") * near
     offset = weights @ apart.op("Sin") / (weights @ np.ones((count, 1)) + 1e-6)
     return centre + offset, peak, scores
 
@@ -215,7 +214,7 @@ def _peak_filter(part: Part, count: int) -> Floats:
 
     if part.hinged:
         return 0.6 * blur(0.7) + 1.4 * blur(count / 80) - 2 * blur(count / 16)
-    return blur(0.7) - blur(12)
+    return 1.3 * (blur(2) - blur(12))  # wide, because a pole across it may split its peak
 
 
 def _refine(picture: _Picture, parts: Sequence[Part], pose: Value) -> tuple[Value, Value]:
@@ -233,7 +232,9 @@ def _refine(picture: _Picture, parts: Sequence[Part], pose: Value) -> tuple[Valu
             _places(parts, pose + probes), [t.points for t in templates], 2 * d
         )
         frame, background = frame.reshape(3, 2 * d, n), background.reshape(3, 2 * d, n)
-        misses = (frame - background * (1 - opacity) - colour.T[:, None]) * (1 / spread)
+        misses = (frame - background * (1 - opacity) - colour.T[:, None]) * (
+            _unhidden(parts, pose) / spread if len(parts) > 1 else 1 / spread
+        )
         columns = differences @ misses
         columns -= columns @ nuisance @ nuisance.T
         columns = columns.op("Transpose", perm=[1, 0, 2])
@@ -247,6 +248,28 @@ def _refine(picture: _Picture, parts: Sequence[Part], pose: Value) -> tuple[Valu
     variances = np.ones((1, d + 1)) @ (solved * np.eye(d + 1))
     inverse, misfit = variances.split([d, 1], 1)
     return pose, inverse * misfit * (10 / n / reach**2)
+
+
+def _unhidden(parts: Sequence[Part], pose: Value) -> Value:
+    """For each template point (1, n): 0 where the next part passes over it, and else 1."""
+    places, masks = _places(parts, pose).split([4] * len(parts), 1), []
+    for part, child, own, other in zip(parts, parts[1:], places, places[1:], strict=False):
+        assert part.template and child.template
+        along, across = part.template.points.T
+        root = child.template.points[:, 0] < 0.5
+        width = child.template.opacity[root].sum() / len(np.unique(child.template.points[root, 0]))
+        # The part's normal is taken from its axis and usual length, which is near enough here.
+        length = part.reach[0] if part.hinged else part.radius
+        ones, aside = np.ones_like(along), across / length
+        x = own @ np.array([ones, 0 * ones, along, -aside]) - other @ np.eye(4, 1)
+        y = own @ np.array([0 * ones, ones, aside, along]) - other @ np.eye(4, 1, -1)
+        _, dx, dy = other.split([2, 1, 1], 1)
+        size = dx * dx + dy * dy
+        share = ((x * dx + y * dy) / size).op("Clip", 0, 1)
+        x, y = x - share * dx, y - share * dy
+        masks.append(((x * x + y * y).op("Sqrt") - (width / 2 + 0.5)).op("Clip", 0, 1))
+    assert parts[-1].template
+    return masks[0].join(*masks[1:], np.ones((1, len(parts[-1].template.points))), axis=1)
 
 
 def _nuisance(templates: Sequence[Template]) -> Floats:
