@@ -18,6 +18,7 @@ from pc3_cli import (
     replay,
     report,
     run,
+    track,
     tradeoff,
     train,
     tune,
@@ -32,6 +33,7 @@ app = App(
 )
 app.command(run.run)
 app.command(evaluate.evaluate, name="eval")
+app.command(track.track)
 app.command(collect.collect)
 app.command(train.train)
 app.command(learn.learn)

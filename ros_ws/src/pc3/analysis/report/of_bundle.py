@@ -10,13 +10,15 @@ from pc3.bundle.bundle import Bundle
 from pc3.plan.objective import GoalReader
 from pc3.vision.encoder import Encoder
 from pc3.vision.overlay import draw_overlay
-from pc3.vision.preprocess import preprocess
+from pc3.vision.stabiliser import open_stabiliser
 
 STAGES = {
-    "encoder": "finding the parts",
-    "tracker": "learning their looks",
+    "encoder": "the code, with the dynamics",
+    "tracker": "the parts' looks",
     "polish": "polishing the code",
     "dynamics": "dynamics",
+    "family": "the family's dynamics",
+    "task": "the task encoder",
 }
 
 
@@ -24,8 +26,10 @@ def describe_bundle(name: str, bundle: Bundle) -> dict[str, Any]:
     manifest, made = bundle.manifest, bundle.manifest.provenance
     view, size = manifest.view, manifest.latent.code_size
     encoder = Encoder(bundle.encoder)
-    encoder.frames[:] = preprocess(bundle.goal, view)
+    stabiliser = open_stabiliser(view, bundle.reference)
+    encoder.frames[:] = stabiliser(bundle.goal)
     encoder()
+    marked = draw_overlay(bundle.goal, view, encoder.centres, stabiliser.warp, "", encoder.pivots)
     drives = ", ".join(f"{a.name} {a.low:g} to {a.high:g} {a.unit}" for a in manifest.actuators)
     facts = {
         "rig": manifest.rig,
@@ -41,13 +45,13 @@ def describe_bundle(name: str, bundle: Bundle) -> dict[str, Any]:
         "kind": "model",
         "facts": list(facts.items()),
         "notes": [] if made.errors else [missing],
-        "goal": picture(draw_overlay(bundle.goal, view, encoder.centres, None, "")),
-        "maps": _maps(bundle),
-        "charts": [*_errors(made.errors, manifest.period), *_losses(made.losses)],
+        "goal": picture(marked),
+        "maps": latent_maps(bundle),
+        "charts": [*error_chart(made.errors, manifest.period), *_losses(made.losses)],
     }
 
 
-def _maps(bundle: Bundle) -> list[dict[str, Any]]:
+def latent_maps(bundle: Bundle) -> list[dict[str, Any]]:
     size = bundle.manifest.latent.code_size
     codes, goal = bundle.samples[:, :size], GoalReader(bundle)()
     axes = fastest_axes(bundle.samples, size)
@@ -64,7 +68,7 @@ def _maps(bundle: Bundle) -> list[dict[str, Any]]:
     ]
 
 
-def _errors(errors: dict[str, list[float]], period: float) -> list[dict[str, Any]]:
+def error_chart(errors: dict[str, list[float]], period: float) -> list[dict[str, Any]]:
     lines = [line(k, 1e3 * period * np.arange(1, len(v) + 1), v) for k, v in errors.items()]
     caption = "Median on held-out clips, in the code's standard deviations."
     chart = {"title": "Multi-step error", "caption": caption, "x": "ms ahead", "log": True}

@@ -60,10 +60,13 @@ def line(name: str, x: Any, y: Any, **style: Any) -> dict[str, Any]:
     points = np.column_stack([x, y])
     if len(points) > POINTS:
         stretches = np.array_split(points, POINTS // 2)
-        points = np.concatenate(
-            [s[sorted([s[:, 1].argmin(), s[:, 1].argmax()])] for s in stretches]
-        )
+        points = np.concatenate([s[_extremes(s[:, 1])] for s in stretches])
     return {"name": name, "points": numbers(points), **style}
+
+
+def _extremes(values: Floats) -> list[int]:
+    """The places of the least and the greatest that are numbers, in order."""
+    return sorted(int(np.nan_to_num(sign * values, nan=np.inf).argmin()) for sign in (1, -1))
 
 
 def picture(frame: Image) -> str:

@@ -29,6 +29,13 @@ function card(parent, title, caption, keys = []) {
 
 const usable = (points) => points.filter((point) => !point.includes(null));
 
+// A line, broken wherever a value is missing.
+function strokes(points) {
+  const found = [[]];
+  for (const point of points) point.includes(null) ? found.push([]) : found.at(-1).push(point);
+  return found.filter((stroke) => stroke.length);
+}
+
 function range(values, margin) {
   const low = values.reduce((a, b) => Math.min(a, b), Infinity);
   const high = values.reduce((a, b) => Math.max(a, b), -Infinity);
@@ -80,9 +87,9 @@ function followTime({ svg, x, left, right, bottom, width, xs }) {
 }
 
 function chart(parent, { title, caption, lines, limits = [], marks = [], walls = [], log, logx, wide, actuator, x }) {
-  const timed = data.kind === "run", points = usable([...lines.flatMap((line) => line.points), ...marks.map((mark) => mark.point)]);
+  const timed = !x, points = usable([...lines.flatMap((line) => line.points), ...marks.map((mark) => mark.point)]);
   const across = [...points.map((point) => point[0]), ...walls.map((wall) => wall[1])];
-  const keys = lines.map((line, i) => [line.name, colour(i)]);
+  const keys = lines.map((line, i) => [line.name, colour(line.colour ?? i)]);
   if (limits.length) keys.push(["plan", colour(2)], ["limits", "var(--bad)"]);
   const values = points.map((point) => point[1]).concat(limits);
   const section = card(parent, title, [caption, x && `Across: ${x}.`].join(" ").trim(), keys.length > 1 ? keys : []);
@@ -96,9 +103,13 @@ function chart(parent, { title, caption, lines, limits = [], marks = [], walls =
   for (const limit of limits) {
     add(plot.svg, "line", { class: "limit", x1: plot.left, x2: plot.right, y1: plot.y(limit), y2: plot.y(limit) });
   }
+  for (const [from, to] of (timed && data.gaps) || []) {
+    add(plot.svg, "rect", { class: "gap", x: plot.x(from) - 1, y: 4, width: Math.abs(plot.x(to) - plot.x(from)) + 2, height: plot.bottom - 4 });
+  }
   lines.forEach((line, i) => {
-    if (!line.dots) return add(plot.svg, "polyline", { points: plot.trace(line.points), stroke: colour(i) });
-    for (const [a, b] of usable(line.points)) add(plot.svg, "circle", { cx: plot.x(a), cy: plot.y(b), r: 3.5, fill: colour(i) });
+    const paint = colour(line.colour ?? i);
+    if (line.dots) for (const [a, b] of usable(line.points)) add(plot.svg, "circle", { cx: plot.x(a), cy: plot.y(b), r: 3.5, fill: paint });
+    else for (const stroke of strokes(line.points)) add(plot.svg, "polyline", { points: plot.trace(stroke), stroke: paint });
   });
   for (const [name, at] of walls) {
     add(plot.svg, "line", { class: "limit", x1: plot.x(at), x2: plot.x(at), y1: 4, y2: plot.bottom });
@@ -135,8 +146,51 @@ function plane(section, points, height) {
   return axes(section, { width: HALF, height, left: 44, xs: about(xs, span * aspect), ys: about(ys, span) });
 }
 
+// A picture, and a layer on which places are shares of its width and height.
+function layered(section, attributes) {
+  const frame = add(section, "div", { class: "frame" }), image = add(frame, "img", attributes);
+  image.onload = () => { frame.style.maxWidth = `${(520 * image.naturalWidth) / image.naturalHeight}px`; };
+  return [image, add(frame, "svg")];
+}
+
+const percent = (share) => `${(100 * share).toFixed(2)}%`;
+
+function markParts(layer, { parts = [], unexplained }) {
+  layer.replaceChildren();
+  parts.forEach((part, i) => {
+    if (part.includes(null)) return;
+    const [x1, y1, x2, y2] = part.map(percent);
+    for (const [stroke, width] of [["#fff", 4], [unexplained ? "var(--bad)" : colour(i), 2]]) {
+      add(layer, "line", { x1, y1, x2, y2, stroke, "stroke-width": width });
+      add(layer, "circle", { cx: x2, cy: y2, r: 8, fill: "none", stroke, "stroke-width": width });
+    }
+  });
+  if (unexplained) add(layer, "text", { class: "name", x: 8, y: 16 }, "not explained");
+}
+
+function visited(parent, { jpeg, groups }) {
+  const keys = groups.map(({ name }, i) => [name, colour(i)]);
+  const section = card(parent, "Visited", "Where the parts were, in a sample of frames.", keys);
+  const layer = layered(section, { src: jpeg, alt: "The rig", class: "faded" })[1];
+  groups.forEach(({ dots }, i) => {
+    for (const [cx, cy] of usable(dots)) add(layer, "circle", { cx: percent(cx), cy: percent(cy), r: 2.5, fill: colour(i) });
+  });
+}
+
+function listing(parent, { title, caption, head, rows }) {
+  const section = card(parent, title, caption);
+  if (!rows.length) return;
+  const table = add(section, "table", { class: "plain" }), top = add(add(table, "thead"), "tr"), body = add(table, "tbody");
+  for (const name of head) add(top, "th", {}, name);
+  for (const { cells, grave } of rows) {
+    const row = add(body, "tr", { class: grave ? "grave" : "" });
+    for (const cell of cells) add(row, "td", {}, cell);
+  }
+}
+
 function video(parent) {
-  const section = card(parent, "Camera"), image = add(section, "img", { alt: "The camera's view" });
+  const keys = (data.shots[0].parts ?? []).map((_, i) => [`part ${i}`, colour(i)]);
+  const section = card(parent, "Camera", "", keys), [image, layer] = layered(section, { alt: "The camera's view" });
   const controls = add(section, "div", { class: "controls" }), shots = data.shots;
   const button = add(controls, "button", {}, "Play");
   const slider = add(controls, "input", { type: "range", min: 0, max: shots.length - 1, value: 0, "aria-label": "Time" });
@@ -144,6 +198,7 @@ function video(parent) {
   let origin = null;
   watchers.push((shot) => {
     image.src = shot.jpeg;
+    markParts(layer, shot);
     output.textContent = `${shot.time.toFixed(2)} s, frame ${shot.frame}`;
   });
   const show = (index) => {
@@ -212,6 +267,7 @@ function latentMap(parent, { title, caption, dots, goal }) {
 
 document.title = `${data.title}: PC3 ${data.kind}`;
 add(main, "h1", {}, data.title);
+if (data.verdict) add(main, "p", { class: `verdict ${data.passed ? "passed" : ""}` }, data.verdict);
 const facts = add(main, "dl");
 for (const [name, value] of data.facts) {
   const fact = add(facts, "div");
@@ -220,14 +276,14 @@ for (const [name, value] of data.facts) {
 }
 for (const note of data.notes) add(main, "p", { class: "note" }, note);
 const grid = add(main, "div", { class: "grid" });
-if (data.kind === "run") {
-  if (data.shots.length) video(grid);
-  if (data.path.length) latentPath(grid);
-  for (const one of data.charts) chart(main, one);
-  if (data.events.length) timeline(main);
-  seek(0);
-} else {
-  if (data.goal) add(card(grid, "Goal", "With the crop and the parts that the encoder watches."), "img", { src: data.goal, alt: "The goal" });
-  for (const map of data.maps ?? []) latentMap(grid, map);
-  for (const one of data.charts) chart(one.wide ? main : grid, one);
-}
+if (data.shots?.length) video(grid);
+if (data.path?.length) latentPath(grid);
+if (data.visited) visited(grid, data.visited);
+if (data.goal) add(card(grid, "Goal", "With the crop and the parts that the encoder watches."), "img", { src: data.goal, alt: "The goal" });
+for (const one of data.tables ?? []) listing(main, one);
+for (const one of data.charts) if (!one.x) chart(main, one);
+const lower = data.shots?.length || data.tables ? add(main, "div", { class: "grid" }) : grid;
+for (const map of data.maps ?? []) latentMap(lower, map);
+for (const one of data.charts) if (one.x) chart(one.wide ? main : lower, one);
+if (data.events?.length) timeline(main);
+seek(0);

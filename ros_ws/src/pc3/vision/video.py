@@ -1,0 +1,91 @@
+"""A video file, read through OpenCV in the way that a bag's frames are."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pc3.bundle.manifest import Box
+from pc3.support.arrays import Image
+from pc3.support.errors import InputError
+
+USUAL_RATE = 30  # frames a second, of a file that gives neither times nor a rate
+BLACK, LIT = 20, 32  # grey levels: the brightest of a black bar, and the dimmest picture beside one
+
+
+class VideoFrame(NamedTuple):
+    number: int
+    stamp: int  # nanoseconds
+    picture: Callable[[], Image | None]  # upright and RGB; valid until the next frame is read
+
+
+class Video:
+    """`frames` is counted, because a file's header may be wrong about it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.is_file():
+            raise InputError(f"{path} does not exist")
+        capture = self._open()
+        wide, high = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
+        aspect = wide / high if wide > 0 and high > 0 else 1
+        on_its_side = round(capture.get(cv2.CAP_PROP_ORIENTATION_META)) % 180 == 90
+        self.pixel_aspect = 1 / aspect if on_its_side else aspect  # an upright pixel's width/height
+        rate = capture.get(cv2.CAP_PROP_FPS)
+        self._period = round(1e9 / (rate if 0 < rate < 1e4 else USUAL_RATE))
+        capture.release()
+        self.frames = sum(1 for _ in self.only_frames())
+        if not self.frames:
+            raise InputError(f"{path} is not a bag, nor a video that OpenCV can read")
+
+    def only_frames(self) -> Iterator[VideoFrame]:
+        """At the file's own times, which a phone does not space evenly."""
+        capture, number, stamp = self._open(), 0, -self._period
+        try:
+            while capture.grab():
+                given = round(1e6 * capture.get(cv2.CAP_PROP_POS_MSEC))
+                stamp = given if given > stamp else stamp + self._period
+                yield VideoFrame(number, stamp, partial(_picture, capture))
+                number += 1
+        finally:
+            capture.release()
+
+    def _open(self) -> cv2.VideoCapture:
+        # Both libraries would print their own account of a bad file.
+        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        threads = [cv2.CAP_PROP_N_THREADS, max(1, cv2.getNumThreads())]
+        capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG, threads)
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+        cv2.utils.logging.setLogLevel(level)
+        return capture
+
+
+def _picture(capture: cv2.VideoCapture) -> Image | None:
+    read, frame = capture.retrieve()
+    return np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), np.uint8) if read else None
+
+
+def inside_bars(frames: list[Image]) -> Box:
+    """The picture without the black bars that an editor pads it with.
+
+    Bars stay put when the camera moves, so they would mislead the stabiliser. They are told from
+    a black backdrop by the lit picture that begins all along their edge.
+    """
+    usual = np.median([np.atleast_3d(frame).max(2) for frame in frames], 0)
+    spans = []
+    for lines in usual.T, usual:
+        lit = np.flatnonzero(np.quantile(lines, 0.9, 1) > BLACK)
+        first, last = (int(lit[0]), int(lit[-1])) if len(lit) else (0, 0)
+        blur = 2 + len(lines) // 300  # compression smears the edge
+        padded = first > 0 and last < len(lines) - 1 and last - first > len(lines) / 4
+        if padded and np.median(lines[[first + blur, last - blur]], 1).min() > LIT:
+            spans.append((first + blur, last + 1 - first - 2 * blur))
+        else:
+            spans.append((0, len(lines)))
+    (x, w), (y, h) = spans
+    return x, y, w, h
