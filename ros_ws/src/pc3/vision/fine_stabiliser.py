@@ -53,6 +53,8 @@ class FineStabiliser:
         self.seen = frame[::4, ::4]
         self.misfit, self.warp = self._follow(frame, self.warp)
         search = self.misfit > MOVED and (persist or self.misfit > before + BETTER)
+        if self.misfit > MOVED and self.brightness < LOWEST:  # the last frame was dark
+            search |= bool(self.seen.mean() > LOWEST * self._reference[::4, ::4].mean())
         if search and (found := self._register(frame)) is not None:
             misfit, warp = self._follow(frame, found)
             if misfit < self.misfit - BETTER:

@@ -11,6 +11,7 @@ CELL = 4  # input pixels on the side of a square, each of which gives one edge t
 CONTRAST = 24  # grey levels a pixel, over the three channels, that make an edge
 FEWEST = 12  # edges or corners; a plainer scene is taken never to move
 WIDTH = 320  # pixels; wider frames are tracked at about this size
+NEAR = 4  # pixels of shift, that tracking never misses
 FURTHEST = 0.06  # of the width, that any corner of the picture may have moved
 
 
@@ -64,19 +65,31 @@ class Registration:
         """The homography from the reference's pixels to the frame's, if it is a small one."""
         if self._corners is None or len(self._corners) < FEWEST:
             return None
+        plain = self._plain(frame)
+        if (warp := self._track(plain, self._corners, np.zeros(2))) is None:
+            # Tracking reaches only so far, and a row of like things can stop it short.
+            shift = cv2.phaseCorrelate(*(x - np.float32(128) for x in (self._reference, plain)))[0]
+            if NEAR < np.hypot(*shift) < self._furthest * self._scale:
+                return self._track(plain, self._corners, np.array(shift))
+        return warp
+
+    def _track(self, plain: Image, corners: Floats, shift: Floats) -> Floats | None:
+        """From a guess that the corners have moved by `shift`."""
         found, tracked, _ = cv2.calcOpticalFlowPyrLK(
             self._reference,
-            self._plain(frame),
-            self._corners,
-            self._corners.copy(),
+            plain,
+            corners,
+            corners + shift.astype(np.float32),
             winSize=(15, 15),
+            maxLevel=1 if shift.any() else 3,
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
         kept = tracked.ravel() == 1
         if kept.sum() < FEWEST:
             return None
-        before, after = ((p[kept] + 0.5) / self._scale - 0.5 for p in (self._corners, found))
+        before, after = ((p[kept] + 0.5) / self._scale - 0.5 for p in (corners, found))
         warp, agree = cv2.findHomography(before, after, cv2.RANSAC, 0.7 / self._scale, maxIters=200)
-        if warp is None or agree.sum() < max(FEWEST, 0.3 * len(self._corners)):
+        if warp is None or agree.sum() < max(FEWEST, 0.3 * len(corners)):
             return None
         moved = cv2.perspectiveTransform(self._outline, warp) - self._outline
         return np.asarray(warp) if abs(moved).max() <= self._furthest else None

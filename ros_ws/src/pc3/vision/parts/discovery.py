@@ -32,7 +32,7 @@ def discover(
     frames = frames[order[: max(scene.VARIED, min(FRAMES, len(order) * 2 // 3))]]
     background = scene.background_of(frames[: scene.VARIED])
     changes = scene.foregrounds(frames, background)
-    parts = [first] if (first := _first_part(frames, background, changes, region)) else []
+    parts = _first_parts(frames, background, changes, region, count)
     if not parts:
         raise InputError("nothing that moves in the camera's view stands out from its background")
     while len(parts) < (count or MOST_PARTS):
@@ -69,15 +69,42 @@ def covered(parts: Sequence[Part], poses: Floats, shape: tuple[int, ...]) -> NDA
     return masks > 0
 
 
-def _first_part(
-    frames: Image, background: Image, changes: Floats, region: Box | None
-) -> Part | None:
+def _first_parts(
+    frames: Image, background: Image, changes: Floats, region: Box | None, count: int | None
+) -> list[Part]:
+    """A slide, a pendulum, or both links of a double pendulum."""
     if not region:
         pivot, share, length = hinge.fixed_pivot(hinge.ridges(changes[: 2 * scene.VARIED]))
         if share > ON_A_PIVOT:
             nothing = np.zeros((len(frames), 0))
-            return _hinged([], nothing, frames, background, changes, pivot, length)
-    return find_slide(frames, background, changes, region)
+            whole = _hinged([], nothing, frames, background, changes, pivot, length)
+            if whole and count != 1:
+                return _links(whole, frames, background, changes) or [whole]
+            return [whole] if whole else []
+    slide = find_slide(frames, background, changes, region)
+    return [slide] if slide else []
+
+
+def _links(whole: Part, frames: Image, background: Image, changes: Floats) -> list[Part]:
+    """Two links that are mostly in line are first found as one. This parts them, if it bends."""
+    places = whole.place(locate([whole], background, frames[: scene.VARIED]).joints)
+    length = float(np.quantile(np.linalg.norm(places[:, 2:], axis=1), 0.75))
+    nothing, pivot = np.zeros((len(frames), 0)), places[0, :2]
+    if not (
+        elbow := hinge.elbow(hinge.silhouettes(changes[: scene.VARIED]), places[:, :2], length)
+    ):
+        return []
+    for _ in range(2):  # the outer link's pivot says better where the inner one ends
+        if not (inner := _hinged([], nothing, frames, background, changes, pivot, elbow, True)):
+            return []
+        poses = locate([inner], background, frames).joints
+        rest = changes * ~covered([inner], poses, background.shape)
+        outer = _hinged([inner], poses, frames, background, rest, np.zeros(2), length - elbow)
+        if not outer:
+            return []
+        joints = outer.place(np.hstack([poses, poses]))[:, :2] - inner.place(poses)[:, :2]
+        elbow = float(np.clip(np.median(np.linalg.norm(joints, axis=1)), length / 4, 0.8 * length))
+    return [inner, outer]
 
 
 def _hinged(
@@ -88,8 +115,9 @@ def _hinged(
     changes: Floats,
     offset: Floats,
     length: float,
+    exact: bool = False,
 ) -> Part | None:
-    part, poses, clear = hinge.find_hinge(parents, poses, hinge.ridges(changes), offset, length)
+    part, poses, clear = hinge.find_hinge(parents, poses, changes, offset, length, exact)
     if not (found := _with_template(part, frames, background, poses, clear)) or not parents:
         return found
     scores = locate([*parents, found], background, frames).scores

@@ -16,6 +16,10 @@ RADIUS = 12  # pixels to each side of the axis, for a bob
 ANGLES = 180
 TURNS = np.linspace(-math.pi, math.pi, ANGLES, endpoint=False)
 SHIFTS = 8, 5, 3, 2  # pixels by which each round may move the ends of a frame's line
+BENT = 0.3  # radians between two links, from which they are not taken for one
+OFTEN = 0.2  # the share of varied frames in which they must be so
+THICK = 6  # pixels to each side of the axis, from which a part has a bob
+ALIGNMENTS = 8  # rounds of lining up such a part's silhouettes
 GAP = 0.3  # what a pixel of the axis with nothing on it costs, where one with the part gains 1
 
 
@@ -28,6 +32,11 @@ def ridges(changes: Floats) -> Floats:
         return np.asarray(np.maximum(fine + 0.3 * middle - 1.3 * wide, 0))
 
     return np.stack([ridge(change) for change in changes])
+
+
+def silhouettes(changes: Floats) -> Floats:
+    """The foregrounds from 0 to 1, with little heed to how much each pixel differs."""
+    return np.stack([cv2.GaussianBlur(one / (one + 20), (0, 0), 1.5) for one in changes])
 
 
 def fixed_pivot(thin: Floats) -> tuple[Floats, float, float]:
@@ -63,36 +72,64 @@ def fixed_pivot(thin: Floats) -> tuple[Floats, float, float]:
 
 
 def find_hinge(
-    parents: Sequence[Part], poses: Floats, thin: Floats, offset: Floats, length: float
+    parents: Sequence[Part],
+    poses: Floats,
+    changes: Floats,
+    offset: Floats,
+    length: float,
+    exact: bool = False,
 ) -> tuple[Part, Floats, Floats]:
     """A part whose pivot is near `offset` from the last parent's anchor, or from the origin.
 
-    Returns it with all joints in each frame, and how clearly it shows there.
+    Returns it with all joints in each frame, and how clearly it shows there. An `exact` length
+    is kept, for a part whose end cannot be seen because another goes on from it.
     """
-    anchors = _anchors(parents, poses)
+    thin, solid, anchors = ridges(changes), silhouettes(changes), _anchors(parents, poses)
     basis, ridge = _basis(parents, poses)
     shift, shape = np.zeros((2, basis.shape[1])), np.zeros(5 * basis.shape[1])
     shift[:, 0] = offset
+
+    def moved(places: Floats, near: Floats, far: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """Fit the pivot to lines that are so far beside `places`. Returns it, and their angles."""
+        across = normal(places)
+        inputs = (across[:, :, None] * basis[:, None]).reshape(len(basis), -1)
+        shift[:] += robust_fit(inputs, near, weights, np.tile(ridge + 0.02, 2)).reshape(2, -1)
+        tips = places[:, :2] + places[:, 2:] + far[:, None] * across
+        pivots = anchors + basis @ shift.T
+        return pivots, np.arctan2(tips[:, 0] - pivots[:, 0], pivots[:, 1] - tips[:, 1])
+
+    def shaped(turns: Floats, lengths: Floats, weights: Floats) -> Floats:
+        targets = np.minimum((length / lengths) ** 2, 8) - 1
+        held = np.outer([1, 3, 3, 30, 30], ridge + 0.1).ravel()
+        return robust_fit(_shape_inputs(basis, turns), targets, weights, held)
+
     for limit in SHIFTS:
         pivots = anchors + basis @ shift.T
         scores = _ray_scores(thin, pivots, basis, shape, length)
         trusted = trust(find_decoys(poses[:, 0], scores), poses[:, 0]) if parents else scores**0
         best = (scores * trusted).argmax(1)
-        turns = TURNS[best]
-        places = np.hstack([pivots, _axes(basis, turns, shape, length)])
+        places = np.hstack([pivots, _axes(basis, TURNS[best], shape, length)])
         near, far, weights = _lines(thin, places, limit)
         weights *= trusted[np.arange(len(best)), best] ** 2
-        across = normal(places)
-        inputs = (across[:, :, None] * basis[:, None]).reshape(len(basis), -1)
-        shift += robust_fit(inputs, near, weights, np.tile(ridge + 0.02, 2)).reshape(2, -1)
-        tips = places[:, :2] + places[:, 2:] + far[:, None] * across
-        pivots = anchors + basis @ shift.T
-        turns = np.arctan2(tips[:, 0] - pivots[:, 0], pivots[:, 1] - tips[:, 1])
-        lengths = _lengths(thin, pivots, turns, 2.2 * length)
-        length = float(np.quantile(lengths[weights >= np.median(weights)], 0.5))
-        targets = np.minimum((length / lengths) ** 2, 8) - 1
-        held = np.outer([1, 3, 3, 30, 30], ridge + 0.1).ravel()
-        shape = robust_fit(_shape_inputs(basis, turns), targets, weights, held)
+        pivots, turns = moved(places, near, far, weights)
+        if not exact:
+            lengths = _lengths(thin, pivots, turns, 2.2 * length)
+            length = float(np.quantile(lengths[weights >= np.median(weights)], 0.5))
+            shape = shaped(turns, lengths, weights)
+
+    places = np.hstack([pivots, _axes(basis, turns, shape, length)])
+    radius = min(RADIUS, length / 3)
+    bob, end = _bob(solid, places, length)
+    if bob > THICK:
+        # A ridge runs round the rim of a large bob, so only its outline says where its middle is.
+        radius, scale = max(radius, bob + 3), 1 if exact else min(1, end)
+        length, places = scale * length, places * [1, 1, scale, scale]
+        for _ in range(ALIGNMENTS):
+            near, far, beyond = _misalignments(solid, places, radius + 3, weights).T
+            tips = places[:, :2] + places[:, 2:]
+            pivots, turns = moved(places, near, far, weights)
+            shape = shaped(turns, np.linalg.norm(tips - pivots, axis=1) + beyond, weights)
+            places = np.hstack([pivots, _axes(basis, turns, shape, length)])
 
     def model(poses: Floats) -> tuple[Floats, Floats]:
         basis = _basis(parents, poses)[0]
@@ -102,8 +139,36 @@ def find_hinge(
             [pivots, axes]
         )
 
-    part = Part.fitted(parents, True, 1, min(RADIUS, length / 3), model)
+    part = Part.fitted(parents, True, 1, radius, model)
     return part, model(np.column_stack([poses, turns]))[0], weights
+
+
+def elbow(solid: Floats, pivots: Floats, length: float) -> float | None:
+    """How far from its pivot a line of this length bends, if it is two links and not one."""
+    seen = solid / (np.quantile(solid, 0.998) + 1e-6)
+    frames, directions = np.arange(len(seen)), np.column_stack([np.sin(TURNS), -np.cos(TURNS)])
+
+    def filled(starts: Floats, reach: float) -> Floats:
+        """The share (frames, angles) of each ray that has something on it."""
+        rays = (
+            starts[:, None, None] + directions[:, None] * np.linspace(0.2, 1, 12)[:, None] * reach
+        )
+        return np.asarray(
+            sample(seen, rays.reshape(len(seen), -1, 2)).reshape(len(seen), ANGLES, -1).mean(2)
+        )
+
+    found = []
+    for inner in length * np.linspace(0.35, 0.75, 9):
+        first = filled(pivots, inner)
+        turn = first.argmax(1)
+        second = filled(pivots + inner * directions[turn], length - inner)
+        bends = abs(np.angle(np.exp(1j * (TURNS - TURNS[turn, None]))))
+        straight = (second * (bends < BENT)).max(1)
+        bent = (second * (bends < math.pi - 2 * BENT)).max(1)  # further round is the first link
+        fit = np.mean(inner * first[frames, turn] + (length - inner) * bent)
+        found.append((fit, np.mean(bent - straight > 0.25), float(inner)))
+    _, share, inner = max(found)
+    return inner if share > OFTEN else None
 
 
 def _anchors(parents: Sequence[Part], poses: Floats) -> Floats:
@@ -162,6 +227,40 @@ def _lines(thin: Floats, places: Floats, limit: float) -> tuple[Floats, Floats, 
     best /= best.sum(1, keepdims=True)
     weights = np.minimum(peaks[:, 0] / (np.quantile(peaks, 0.75) + 1e-9), 1) ** 3
     return best @ near, best @ far, weights
+
+
+def _strips(solid: Floats, places: Floats, radius: float) -> tuple[Floats, Floats, Floats]:
+    """Pictures (frames, along, across) that turn with the part, and their points' two places."""
+    steps = np.arange(-np.ceil(radius), np.ceil(radius) + 1)
+    along, across = np.meshgrid(np.linspace(0.15, 1.1, 48), steps, indexing="ij")
+    where = pixels(places, np.column_stack([along.ravel(), across.ravel()]))
+    return sample(solid, where).reshape(-1, *along.shape), along, across
+
+
+def _bob(solid: Floats, places: Floats, length: float) -> tuple[float, float]:
+    """Half of the part's greatest width in pixels, and the share of its axis at which that ends."""
+    strips, along, _ = _strips(solid[:100], places[:100], length / 4)
+    usual = np.median(strips, 0)
+    widths = (usual >= usual.max() / 2).sum(1)
+    end = along[widths.argmax() + np.cumprod(widths[widths.argmax() :] > 0).sum() - 1, 0]
+    return float(widths.max() / 2), float(end) if end > 0.7 else 1
+
+
+def _misalignments(solid: Floats, places: Floats, radius: float, weights: Floats) -> Floats:
+    """The pixels (frames, 3) by which the pivot and the tip are to the side, and the tip beyond.
+
+    Each frame is compared with the part's mean silhouette, made symmetric about its axis.
+    """
+    strips, along, _ = _strips(solid, places, radius)
+    mean = np.average(strips, 0, weights + 1e-9)
+    mean = (mean + mean[:, ::-1]) / 2
+    outward, sideways = np.gradient(mean)
+    outward /= (along[1, 0] - along[0, 0]) * np.linalg.norm(places[:, 2:], axis=1).mean()
+    moves = [-sideways * (1 - along), -sideways * along, -outward * along]
+    inputs = np.reshape([*moves, mean, mean * along, along**0], (6, -1))
+    misses = (strips - mean).reshape(len(strips), -1)
+    found = np.linalg.solve(inputs @ inputs.T + 0.01 * np.eye(6), inputs @ misses.T)
+    return np.asarray(np.clip(found[:3].T, -4, 4))
 
 
 def _lengths(thin: Floats, pivots: Floats, turns: Floats, longest: float) -> Floats:

@@ -39,7 +39,9 @@ def varied(frames: Image) -> NDArray[np.int64]:
     block = np.ones((5, 5), np.uint8)
     calm = 1 - cv2.dilate(cv2.morphologyEx(restless, cv2.MORPH_OPEN, block[:3, :3]), block)
     crowds = np.array([cv2.erode(calm * (one > RESTLESS), block).mean() for one in changes])
-    clear = np.flatnonzero(crowds <= np.quantile(crowds, 0.3) + CROWDED / 4)
+    crowds -= np.quantile(crowds, 0.3)
+    # If nobody ever passes, the bulky changes are a large bob's, and those frames are the best.
+    clear = np.flatnonzero(crowds <= (CROWDED / 4 if crowds.max() > CROWDED else np.inf))
     points = (calm * np.clip(changes[clear] - NOISE, 0, 40)).reshape(len(clear), -1)
     products = points @ points.T
     apart = products.diagonal()[:, None] + products.diagonal() - 2 * products
