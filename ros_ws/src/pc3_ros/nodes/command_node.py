@@ -12,7 +12,7 @@ from std_srvs.srv import SetBool, Trigger
 from pc3 import names
 from pc3.control.adaptation.nudges import PROBE, PULSE, Nudge
 from pc3.control.commander import Commander
-from pc3.control.safety.reasons import DISARMED, NUDGES, STOPPED
+from pc3.control.safety.reasons import DISARMED, NO_FRAMES, NO_PLAN, NUDGES, STOPPED
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.support.errors import InputError
 from pc3_ros.common.diagnostics import ERROR, OK, WARN, Health, report_health
@@ -20,11 +20,11 @@ from pc3_ros.common.node_setup import NodeSetup
 from pc3_ros.common.parameters import declare
 from pc3_ros.common.process import spin
 from pc3_ros.common.timers import Alarm
-from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, Bus
-from pc3_ros.nodes.interlocks import Interlocks
+from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, Bus, publish_last
+from pc3_ros.nodes.interlocks import COMMANDER, Interlocks
 from pc3_ros.nodes.turns import Turns
 
-LINGER = 0.1  # seconds for the last command to get out, before its publisher goes
+STARVED = 3  # control periods without a latent, after which the planner is not to blame
 REPEAT = 1.5  # control periods after which a command is sent again, to keep watchdogs fed
 
 
@@ -32,7 +32,7 @@ class CommandNode(LifecycleNode):
     """Silent unless active. Then it sends the safe value, until `pc3/arm` lets plans through."""
 
     def __init__(self, bus: Bus) -> None:
-        super().__init__("command_node")
+        super().__init__(COMMANDER)
         setup = NodeSetup(self)
         autostart = declare(self, "autostart", True, "Configure and activate, still disarmed")
         self._commander = Commander(setup.loop, hardware=setup.hardware)
@@ -41,6 +41,7 @@ class CommandNode(LifecycleNode):
         self._repeat = REPEAT * setup.loop.period
         self._simulated = self.get_parameter("use_sim_time").value
         self._now = self._stamp if self._simulated else time.monotonic_ns
+        self._latent_came = self._now()
         self._output = Float64MultiArray(data=self._commander.guard.safe.tolist())
         self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)
         self._publish_applied = bus.publisher(self, APPLIED)
@@ -82,13 +83,18 @@ class CommandNode(LifecycleNode):
 
     def close(self, cause: str) -> None:
         self._send(self._commander.stop(self._stamp(), f"the command node {cause}"))
-        time.sleep(LINGER)
+        if self._active:
+            publish_last(self._actuator, self._output)
+
+    suspend = close
 
     def _on_plan(self, plan: Plan) -> None:
         self._commander.accept(plan, self._arrival(plan.stamp))
         self._turns.answered(plan.stamp)
 
     def _on_latent(self, latent: Latent) -> None:
+        self._latent_came = self._now()
+
         def answer() -> None:
             self._send(self._commander.command(latent, self._arrival(latent.stamp)))
 
@@ -110,6 +116,9 @@ class CommandNode(LifecycleNode):
 
     def _stop_if_overdue(self) -> bool:
         if cause := self._commander.overdue(self._now()):
+            # An encoder can hang between giving a latent to this node and to the planner.
+            starved = self._now() - self._latent_came > STARVED * self._loop.period * SECOND
+            cause = NO_FRAMES if cause == NO_PLAN and starved else cause
             self._send(self._commander.stop(self._stamp(), cause))
         return bool(cause)
 
@@ -136,7 +145,7 @@ class CommandNode(LifecycleNode):
         return response
 
     def _unready(self) -> str:
-        self._interlocks.check_rivals()
+        self._interlocks.check_publishers()
         self._interlocks.check_silence()
         return "" if self._active else "the node is not active"
 
@@ -181,7 +190,7 @@ class CommandNode(LifecycleNode):
 
 
 def main() -> int:
-    return spin(lambda: [CommandNode(Bus())])
+    return spin(lambda: [CommandNode(Bus())], frames=False)
 
 
 if __name__ == "__main__":
