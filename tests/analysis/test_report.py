@@ -1,46 +1,22 @@
 """Reports, opened in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from pc3.bags.types import IMAGES, serialise, typestore, writer
 from pc3.messages import read_command
 from pc3_cli.main import main
 
-BROWSERS = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 MARKUP = "<img src=x onerror=document.title='owned'></script><b>&amp;"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := next(BROWSERS, None)):
-        pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
 @pytest.fixture
-def open_report(browser, tmp_path):
-    page, problems = browser.new_page(), []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda message: problems.append(message.text))
-    page.on(
-        "request",
-        lambda r: r.url.startswith("data:") or r.is_navigation_request() or problems.append(r.url),
-    )
-
+def open_report(open_page, tmp_path):
     def open_(source, *options):
         assert main(["report", str(source), "--out", str(tmp_path / "r.html"), *options]) == 0
-        page.goto((tmp_path / "r.html").as_uri())
-        return page
+        return open_page(tmp_path / "r.html")
 
-    yield open_
-    assert not problems
-    assert "NaN" not in page.inner_html("main").replace(page.get_attribute("img", "src"), "")
-    page.close()
+    return open_
 
 
 def test_a_run_shows_every_panel_and_they_move_together(open_report, stored_bag):

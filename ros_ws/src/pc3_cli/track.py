@@ -33,6 +33,7 @@ def track(
     from pc3.analysis.report.page import write_page
     from pc3.bags.recording import Recording
     from pc3.bundle.bundle import Bundle
+    from pc3.runtime.onnx_graph import shapes
     from pc3.support import progress
 
     table, page = out / "poses.csv", out / "index.html"
@@ -43,6 +44,8 @@ def track(
     if taken := next(filter(os.path.lexists, [table, page]), None):
         raise InputError(f"{taken} exists, and is never overwritten; choose another folder")
     bundle = None if model is None else Bundle.load(model)
+    if bundle and "centres" not in shapes(bundle.encoder):
+        raise InputError(f"the encoder of {model} does not say where the parts are; omit --model")
     with tracking.open_footage(source, image_topic) as footage:
         if bundle:
             tracker = tracking.Tracker.of_model(bundle, footage)
@@ -52,8 +55,6 @@ def track(
         shots = Shots(footage.frames, tracking.pixel_aspect(footage))
         with progress.bar("track", footage.frames) as advance:
             poses = tracker.follow(footage.only_frames(), lambda *x: (shots(*x), advance()))
-            if not poses.centres.size:
-                raise InputError(f"the encoder of {model} has no parts to track")
         for problem in footage.bag.damage if isinstance(footage, Recording) else ():
             print("pc3:", problem, file=sys.stderr)
     tracking.write_poses(table, poses)

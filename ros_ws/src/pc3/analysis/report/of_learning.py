@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -122,8 +123,9 @@ def _add_recordings(
     page: dict[str, Any], folder: Path, journal: Journal, model: str, bundle: Bundle | None
 ) -> None:
     notes, bags = page["notes"], []
-    cut_short = sorted(folder.glob("unfinished-*"), key=lambda path: path.stat().st_mtime)
-    for path in [*_numbered(folder, "bag"), *cut_short[-1:]]:
+    whole = _numbered(folder, "bag")
+    newest = max([*whole, *folder.glob("unfinished-*")], key=os.path.getmtime, default=None)
+    for path in whole if newest is None or newest in whole else [*whole, newest]:
         with _noted(notes, f"{path.name} cannot be read"), Recording(path):
             bags.append(path)
     if not bags:
@@ -157,7 +159,7 @@ def _add_recordings(
 
 
 def _stretch(bags: list[Path], journal: Journal, model: str) -> tuple[Path, float | None]:
-    """The model's best trial and its start; or the last recording, of which the end says why."""
+    """The model's best trial and its start; or else the last recording."""
     trials = [
         (not trial.failure, trial.held, bag, trial.start)
         for number, one in journal.rounds.items()
@@ -180,8 +182,13 @@ def _length(recording: Recording) -> int:
 def _frames(
     recording: Recording, start: float | None, count: int, commands: list[Command]
 ) -> Iterator[Frame]:
-    """From `start` seconds on, or the last ones. It fills `commands` with those up to their end."""
+    """From `start` seconds on. It fills `commands` with those up to the last frame.
+
+    With no `start` they are the middle of a whole recording, or the end of one that was cut short.
+    """
     tail, first = recording.frames - count, next(recording.only_frames()).stamp
+    if start is None and recording.bag.path.name.startswith("bag"):
+        tail //= 2
     begin = math.inf if start is None else first + start * SECOND
     for _, signal in recording.signals():
         if isinstance(signal, Command):
