@@ -53,8 +53,9 @@ def track(
             with progress.waiting("finding the parts"):
                 tracker = tracking.Tracker.surveyed(footage, region)
         shots = Shots(footage.frames, tracking.pixel_aspect(footage))
-        with progress.bar("track", footage.frames) as advance:
-            poses = tracker.follow(footage.only_frames(), lambda *x: (shots(*x), advance()))
+        poses = tracker.follow(
+            progress.track(footage.only_frames(), "track", footage.frames), shots
+        )
         for problem in footage.bag.damage if isinstance(footage, Recording) else ():
             print("pc3:", problem, file=sys.stderr)
     tracking.write_poses(table, poses)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -24,13 +25,15 @@ from pc3.vision.video import Video, VideoFrame, inside_bars
 
 Footage = Video | Recording
 FEWEST = 30  # frames, to find parts in
+NARROWEST = 12  # a picture's long side over its short one
 GOOD = 0.98  # the share of frames explained, from which a view will do
 WEAK = 0.2  # a part's usual evidence, below which it is hard to tell from its background
 FULL_SWING = 5.0  # radians
 CORRUPT = np.zeros((0, 0, 3), np.uint8)
 
 
-class Framing(NamedTuple):
+@dataclass(frozen=True)
+class Framing:
     """The `box` of a stored frame, resized to `size`, at which its pixels are square."""
 
     box: Box
@@ -43,7 +46,8 @@ class Framing(NamedTuple):
             return cut
         while cut.shape[0] >= 2 * self.size[1] and cut.shape[1] >= 2 * self.size[0]:
             cut = np.asarray(cv2.resize(cut, (cut.shape[1] // 2, cut.shape[0] // 2)))  # is quick
-        return np.asarray(cv2.resize(cut, self.size, interpolation=cv2.INTER_AREA), np.uint8)
+        method = cv2.INTER_AREA if self.size[1] <= len(cut) else cv2.INTER_LINEAR
+        return np.asarray(cv2.resize(cut, self.size, interpolation=method), np.uint8)
 
 
 class Poses(NamedTuple):
@@ -88,7 +92,9 @@ class Tracker(NamedTuple):
             raise InputError(f"{footage.frames} frames are too few: finding parts takes {FEWEST}")
         height, width = shape = _shape(footage)
         x, y, w, h = box = inside_bars(list(_pictures(spread(footage, 9), shape)))
-        view = working_view(round(w * pixel_aspect(footage)), h)
+        if not 1 / NARROWEST < w * pixel_aspect(footage) / h < NARROWEST:
+            raise InputError(f"a {w}x{h} picture is too narrow to find parts in")
+        view = working_view(max(1, round(w * pixel_aspect(footage))), h)
         framing = Framing(box, (view.width, view.height))
         if region:
             corners = np.cumsum(np.reshape(region, (2, 2)), 0)

@@ -26,7 +26,7 @@ class Edges:
 
         def rise(reach: float) -> Floats:
             ends = (places + sign * reach * across for sign in (1, -1))
-            ahead, behind = (cv2.remap(grey, at, None, cv2.INTER_LINEAR) for at in ends)  # type: ignore[call-overload]
+            ahead, behind = (cv2.remap(grey, at, None, cv2.INTER_LINEAR) for at in ends)
             return np.asarray(ahead - behind)
 
         # A step survives blur, where a thin line does not.

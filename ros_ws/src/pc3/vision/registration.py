@@ -1,5 +1,7 @@
 """Noticing that the camera has moved, and finding out how."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -65,12 +67,12 @@ class Registration:
         """The homography from the reference's pixels to the frame's, if it is a small one."""
         if self._corners is None or len(self._corners) < FEWEST:
             return None
-        plain = self._plain(frame)
-        if (warp := self._track(plain, self._corners, np.zeros(2))) is None:
+        plain, corners = self._plain(frame), np.asarray(self._corners, np.float32)
+        if (warp := self._track(plain, corners, np.zeros(2))) is None:
             # Tracking reaches only so far, and a row of like things can stop it short.
             shift = cv2.phaseCorrelate(*(x - np.float32(128) for x in (self._reference, plain)))[0]
-            if NEAR < np.hypot(*shift) < self._furthest * self._scale:
-                return self._track(plain, self._corners, np.array(shift))
+            if NEAR < math.hypot(*shift) < self._furthest * self._scale:
+                return self._track(plain, corners, np.array(shift))
         return warp
 
     def _track(self, plain: Image, corners: Floats, shift: Floats) -> Floats | None:

@@ -139,7 +139,7 @@ def _add_recordings(
                 tracker = Tracker.of_model(bundle, recording)
             else:
                 noted = recording.settings().get("command")
-                tracker = Tracker.surveyed(recording, noted and noted.region, SURVEYED)
+                tracker = Tracker.surveyed(recording, noted.region if noted else None, SURVEYED)
         count, commands = _length(recording), list[Command]()
         frames, shots = _frames(recording, start, count, commands), Shots(count, most=SHOTS)
         if not tracker or count < 4:

@@ -82,8 +82,10 @@ def followed(poses: Poses, shots: Shots) -> dict[str, Any]:
             "lines": evidence,
         },
     ]
-    edges = np.flatnonzero(np.diff(~poses.explained, prepend=False, append=False)).reshape(-1, 2)
-    gaps = times[edges - [0, 1]][np.argsort(edges[:, 0] - edges[:, 1])[:SHOTS]]  # the longest
+    edges = np.flatnonzero(np.diff(~poses.explained, prepend=False, append=False))
+    firsts, lasts = edges[::2], edges[1::2] - 1
+    gaps = np.column_stack([times[firsts], times[lasts]])
+    gaps = gaps[np.argsort(firsts - lasts)[:SHOTS]]  # the longest
     return {
         "end": float(times.max()),
         "shots": shots.marked(poses),

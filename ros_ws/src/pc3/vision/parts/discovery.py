@@ -102,9 +102,10 @@ def _links(whole: Part, frames: Image, background: Image, changes: Floats) -> li
         outer = _hinged([inner], poses, frames, background, rest, np.zeros(2), length - elbow)
         if not outer:
             return []
+        links = [inner, outer]
         joints = outer.place(np.hstack([poses, poses]))[:, :2] - inner.place(poses)[:, :2]
         elbow = float(np.clip(np.median(np.linalg.norm(joints, axis=1)), length / 4, 0.8 * length))
-    return [inner, outer]
+    return links
 
 
 def _hinged(

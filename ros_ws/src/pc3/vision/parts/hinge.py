@@ -86,7 +86,8 @@ def find_hinge(
     """
     thin, solid, anchors = ridges(changes), silhouettes(changes), _anchors(parents, poses)
     basis, ridge = _basis(parents, poses)
-    shift, shape = np.zeros((2, basis.shape[1])), np.zeros(5 * basis.shape[1])
+    shift: Floats = np.zeros((2, basis.shape[1]))
+    shape: Floats = np.zeros(5 * basis.shape[1])
     shift[:, 0] = offset
 
     def moved(places: Floats, near: Floats, far: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -104,7 +105,7 @@ def find_hinge(
         return robust_fit(_shape_inputs(basis, turns), targets, weights, held)
 
     for limit in SHIFTS:
-        pivots = anchors + basis @ shift.T
+        pivots: Floats = anchors + basis @ shift.T
         scores = _ray_scores(thin, pivots, basis, shape, length)
         trusted = trust(find_decoys(poses[:, 0], scores), poses[:, 0]) if parents else scores**0
         best = (scores * trusted).argmax(1)

@@ -13,7 +13,7 @@ CROWDED = 0.015  # of the picture: more large change than usual, which is someon
 
 
 def median(frames: Image) -> Image:
-    return np.sort(frames, 0, kind="stable")[len(frames) // 2]
+    return np.asarray(np.sort(frames, 0, kind="stable")[len(frames) // 2])
 
 
 def distance(frame: Image, background: Image) -> Floats:
@@ -60,7 +60,7 @@ def background_of(frames: Image, covered: NDArray[np.bool_] | None = None) -> Im
     covered = covered & ((~covered).sum(0) >= 3)
     ordered = np.sort(np.where(covered[..., None], 255, frames), 0, kind="stable")
     middle = (~covered).sum(0) // 2
-    return np.take_along_axis(ordered, middle[None, ..., None], 0)[0]
+    return np.asarray(np.take_along_axis(ordered, middle[None, ..., None], 0)[0])
 
 
 def foregrounds(frames: Image, background: Image) -> Floats:
@@ -75,7 +75,7 @@ def sample(pictures: Image | Floats, where: Floats) -> Floats:
     """Each picture's values at its own pixels `where` (n, points, 2); 0 outside it."""
     maps = where.astype(np.float32)[:, None]
     found = [
-        cv2.remap(picture, at, None, cv2.INTER_LINEAR)[0]  # type: ignore[call-overload]
+        cv2.remap(picture, at, None, cv2.INTER_LINEAR)[0]
         for picture, at in zip(pictures, maps, strict=True)
     ]
     return np.array(found, np.float32)
