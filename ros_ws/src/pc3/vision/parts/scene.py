@@ -13,7 +13,7 @@ CROWDED = 0.015  # of the picture: more large change than usual, which is someon
 
 
 def median(frames: Image) -> Image:
-    return np.sort(frames, 0, kind="stable")[len(frames) // 2]
+    return np.asarray(np.sort(frames, 0, kind="stable")[len(frames) // 2])
 
 
 def distance(frame: Image, background: Image) -> Floats:
@@ -39,7 +39,9 @@ def varied(frames: Image) -> NDArray[np.int64]:
     block = np.ones((5, 5), np.uint8)
     calm = 1 - cv2.dilate(cv2.morphologyEx(restless, cv2.MORPH_OPEN, block[:3, :3]), block)
     crowds = np.array([cv2.erode(calm * (one > RESTLESS), block).mean() for one in changes])
-    clear = np.flatnonzero(crowds <= np.quantile(crowds, 0.3) + CROWDED / 4)
+    crowds -= np.quantile(crowds, 0.3)
+    # If nobody ever passes, the bulky changes are a large bob's, and those frames are the best.
+    clear = np.flatnonzero(crowds <= (CROWDED / 4 if crowds.max() > CROWDED else np.inf))
     points = (calm * np.clip(changes[clear] - NOISE, 0, 40)).reshape(len(clear), -1)
     products = points @ points.T
     apart = products.diagonal()[:, None] + products.diagonal() - 2 * products
@@ -58,7 +60,7 @@ def background_of(frames: Image, covered: NDArray[np.bool_] | None = None) -> Im
     covered = covered & ((~covered).sum(0) >= 3)
     ordered = np.sort(np.where(covered[..., None], 255, frames), 0, kind="stable")
     middle = (~covered).sum(0) // 2
-    return np.take_along_axis(ordered, middle[None, ..., None], 0)[0]
+    return np.asarray(np.take_along_axis(ordered, middle[None, ..., None], 0)[0])
 
 
 def foregrounds(frames: Image, background: Image) -> Floats:
@@ -73,7 +75,7 @@ def sample(pictures: Image | Floats, where: Floats) -> Floats:
     """Each picture's values at its own pixels `where` (n, points, 2); 0 outside it."""
     maps = where.astype(np.float32)[:, None]
     found = [
-        cv2.remap(picture, at, None, cv2.INTER_LINEAR)[0]  # type: ignore[call-overload]
+        cv2.remap(picture, at, None, cv2.INTER_LINEAR)[0]
         for picture, at in zip(pictures, maps, strict=True)
     ]
     return np.array(found, np.float32)
