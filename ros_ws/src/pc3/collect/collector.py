@@ -156,7 +156,7 @@ class Collector:
                     fence.fit()
                 if fence and explorer and explorer.centred:
                     wanted = wanted + fence.centring(self._time, CENTRING)
-                action = fence.limit(wanted, self._time) if fence else wanted
+                action = fence.limit(wanted, self._time, bool(explorer and explorer.planning)) if fence else wanted
                 if explorer:
                     explorer.overruled(abs(action - wanted).max())
                 yield action

@@ -19,7 +19,8 @@ KNOCK = 0.4, 1.2  # seconds
 CALM, SLOW = 5, 0.15  # seconds in which to bring it to rest before a trial, and what rest is
 NOISE = 0.03, 0.25  # of the reach; each attempt has its own level
 SMOOTH = 0.08  # seconds over which the noise changes
-CATCH = 0.9  # the distance from the goal at which pumping gives way to the planner
+BOOST = 1.25
+CATCH = 0.9  # the distance from the goal at which pumping and boosting end
 BRAKED = 0.25  # seconds of the limit's worth of braking by the geofence, that fail a trial
 
 Actions = Generator[Floats, None, bool]
@@ -42,6 +43,7 @@ class Explorer:
         self._planned, self._fault, self._distance = self._rest, "", math.inf
         self.held = 0.0  # seconds near the goal, so far
         self.centred = False  # whether it is calming the rig, which is then to be centred too
+        self.planning = False  # whether the last action was the planner's
         self.trials: list[Trial] = []
 
     def applied(self, command: Command) -> None:
@@ -73,7 +75,7 @@ class Explorer:
 
     def actions(self, seconds: float, limits: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         """One for each frame that it sees. Where the model is lost, the rig coasts."""
-        random, failed, pump = pushes(limits, self._period, rng), 0, False
+        random, failed, misses = pushes(limits, self._period, rng), 0, 0
         end = self._time + seconds
         while failed < 2 and len(self.trials) - failed < self._judged:
             if self._streak and not self._fresh:
@@ -84,19 +86,18 @@ class Explorer:
             return
         end = max(end, self._time + seconds / 3)
         while self._time < end:
-            arrived = yield from self._attempt(pump, end, rng)
-            pump = pump == arrived and not self._controller.manifest.region  # a fence undoes it
+            misses = 0 if (yield from self._attempt(misses, end, rng)) else misses + 1
             yield from self._knock(random, rng.uniform(*KNOCK))
 
     def _trial(self) -> Actions:
         """From rest, as a user would start it. False if an episode's end cut it short."""
         whole, deadline, still = self._fresh, self._time + CALM, 0.0
-        self.centred = True
+        self.centred, self.planning = True, False
         while not self._fresh and still < 0.4 and self._time < deadline:
             speed = math.inf if self._state is None else self._model.speed(self._state)
             still = (speed < SLOW) * (still + self._period)
             yield self._rest if self._state is None else self._model.calming(self._state)
-        self.centred = False
+        self.centred, self.planning = False, True
         whole, self._fresh, self._braked = whole or self._fresh, False, 0.0
         start, fault, driven = self._time, "", False
         best, stretch = list[Floats](), list[Floats]()
@@ -121,15 +122,17 @@ class Explorer:
         )
         return True
 
-    def _attempt(self, pump: bool, until: float, rng: np.random.Generator) -> Actions:
+    def _attempt(self, misses: int, until: float, rng: np.random.Generator) -> Actions:
         """Try for the goal with noise, and say whether it got there.
 
-        A model that has never been near the goal may not know the way, so `pump` just adds energy.
+        After `misses` tries that fell short it pushes harder than it plans, or just adds energy.
         """
         self._controller.commander.arm(0)  # a bad model's run may have disarmed it
         level, enough = math.exp(rng.uniform(*np.log(NOISE))), self.held + HOLD
         noise, keep, arrived = self._rest, math.exp(-self._period / SMOOTH), False
-        until = min(until, self._time + ATTEMPT)
+        pump = misses % 2 and not self._controller.manifest.region  # a geofence would undo it
+        boost = BOOST ** min(misses, 3)
+        self.planning, until = True, min(until, self._time + ATTEMPT)
         while self._time < until and self.held < enough:
             noise = keep * noise + math.sqrt(1 - keep**2) * rng.standard_normal(len(noise))
             arrived |= self._streak > 0
@@ -138,11 +141,11 @@ class Explorer:
             elif pump and self._distance > CATCH:
                 yield level * noise + self._model.pumping(self._state)
             else:
-                yield level * noise + self._planned
+                yield level * noise + self._planned * (boost if self._distance > CATCH else 1)
         return arrived
 
     def _knock(self, random: Iterator[Floats], seconds: float) -> Iterator[Floats]:
         """Of several random pushes, the one that the model knows least about."""
-        steps = round(seconds / self._period)
+        steps, self.planning = round(seconds / self._period), False
         choices = np.array([list(islice(random, steps)) for _ in range(6)])
         yield from choices[0 if self._state is None else self._model.newest(self._state, choices)]

@@ -12,7 +12,7 @@ MEMORY = 20  # seconds of motion that the response is fitted to
 SPAN = 0.08  # seconds between the samples that give an acceleration
 DELAYS = np.arange(0, 0.3, 0.01)
 CLEAR = 0.4  # the share of the acceleration that the commands must explain
-BRAKE = 0.45  # of the strongest braking; the rest is in hand
+BRAKE = 0.45, 0.7  # of the strongest braking; the rest is in hand
 MARGINS = 0.15, 0.4  # of the room on each side of the middle: the least, and the first
 SOON = 0.04  # seconds in which a speed is to be corrected, at least
 WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds for that to fade
@@ -92,8 +92,11 @@ class Geofence:
         self._axes = sorted({*abs(self._gains).argmax(0)[strongest > 0.1 * strongest.max()]})
         return True
 
-    def limit(self, action: Floats, time: float) -> Floats:
-        """The nearest action after which the part can still stop short of either side."""
+    def limit(self, action: Floats, time: float, planned: bool = False) -> Floats:
+        """The nearest action after which the part can still stop short of either side.
+
+        A `planned` action brakes by itself, so less is kept in hand.
+        """
         assert self.response
         position, velocity = self._predict(time + self.response.delay)
         soon = max(SOON, 2 * self._period)
@@ -102,7 +105,7 @@ class Geofence:
             for side in -1, 1:
                 speed = side * velocity[axis]
                 left = self._wall[axis] - side * position[axis] - speed * soon
-                brake = BRAKE * (-side * gains * self._limits).max(0).sum()
+                brake = BRAKE[planned] * (-side * gains * self._limits).max(0).sum()
                 fastest = min(np.sqrt(2 * brake * abs(left)), abs(left) / soon) * np.sign(left)
                 allowed = (fastest - speed) / soon + self._drag[axis] * speed
                 excess = max(0, side * gains @ action - allowed)

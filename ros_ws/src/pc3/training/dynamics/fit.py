@@ -21,8 +21,7 @@ CURVATURE_STEP = 0.1
 CURVATURE_WEIGHT = 7.0
 WHITENING_WEIGHT = 3.0
 JOINT_WINDOW = 6  # frames: two make the first state, and the rest are predicted
-REFIT_WINDOW, REFIT_SECONDS = 10, 0.11  # at least
-SETTLING = (5 / 6, 0.5), (0.7, 0.3), (0.6, 0.2)  # the filter gains of a least-squares line
+REFIT_WINDOW, REFIT_SECONDS = 10, 0.12  # at least
 BATCH = 128
 OFF_SURFACE = 0.1
 KNOCKED, RETURN_WEIGHT = 32, 2.0  # of each batch
@@ -148,7 +147,9 @@ def _prediction(
 
     From the difference of two noisy codes, the network would learn to distrust the velocity.
     """
-    gains, still = SETTLING[: truth.shape[1] - 5], 0 * actions[:, 0]
+    counts = range(3, min(truth.shape[1] - 3, truth.shape[1] // 2) + 1)
+    gains = [((4 * k - 2) / (k * k + k), 6 / (k * k + k)) for k in counts]  # a least-squares line's
+    still = 0 * actions[:, 0]
     first = 2 + len(gains)  # the first frame that is predicted
     settled = state = dynamics.first_state(truth, actions)
     for frame, (alpha, beta) in enumerate(gains, 2):

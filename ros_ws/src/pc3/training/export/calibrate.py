@@ -4,13 +4,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pc3.bundle.manifest import Box, Gains, Latent, Region, Walls
+from pc3.bundle.manifest import Box, Gains, Latent, Region, Walls, Weights
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
+from pc3.training.config import recipe_for_recordings
 from pc3.training.data.clips import Clips
 from pc3.training.data.dataset import Sightings
 from pc3.vision.sequence import least_evidence
 
+USUAL_PERIOD, USUAL_AUTHORITY = 1 / 45, 0.65  # what the default gains and weights are for
 VISITED = 0.8  # of the way that the recordings went, which leaves the plans room to overshoot
 INSIDE = 0.7  # of the way from the region's middle to its side: the planner's wall, at most
 
@@ -31,6 +33,22 @@ def latent_settings(seen: Sightings, data: Clips, velocity_scale: float, gains: 
         noise=(np.quantile(seen.noise.numpy(), 0.8, 0) + 1e-12).tolist(),
         evidence=list(zip(least.tolist(), most.tolist(), strict=True)),
     )
+
+
+def for_the_rig(gains: Gains, weights: Weights, period: float, authority: float) -> tuple[Gains, Weights]:
+    """Defaults that suit a fast camera and a strong drive. A recipe's own values stay.
+
+    Without this, noise reaches a strong drive at its limits, and a plan uses all of the region.
+    """
+    if gains == Gains():
+        stretch = max(1, USUAL_PERIOD / period) ** 0.75
+        code_gain = 1 - (1 - gains.code_gain) ** (1 / stretch)
+        gains = Gains(code_gain=code_gain, velocity_gain=gains.velocity_gain / stretch**2)
+    if weights == recipe_for_recordings().weights:
+        action = weights.action * max(1, authority / USUAL_AUTHORITY) ** 1.3
+        change = action * (USUAL_PERIOD / period) ** 2
+        weights = weights.model_copy(update={"action": action, "change": change})
+    return gains, weights
 
 
 def walls(codes: Tensor, centres: Tensor) -> Walls:

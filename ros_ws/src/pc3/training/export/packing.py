@@ -40,6 +40,9 @@ def describe(
     search = recipe.search
     if search.horizon == HORIZON:
         search = search.model_copy(update={"horizon": horizon_for(loop.period)})
+    gains, weights = recipe.gains, recipe.weights
+    if data.view.fine:
+        gains, weights = calibrate.for_the_rig(gains, weights, loop.period, _authority(model, data))
     doubt = recipe.caution * model.checks["prediction_error"] ** 2
     return Manifest(
         format=FORMAT,
@@ -47,14 +50,26 @@ def describe(
         **dict(loop),
         view=data.view,
         latent=calibrate.latent_settings(
-            model.seen, data, model.dynamics.velocity_scale, recipe.gains
+            model.seen, data, model.dynamics.velocity_scale, gains
         ),
-        weights=recipe.weights.model_copy(update={"velocity": recipe.weights.velocity + doubt}),
+        weights=weights.model_copy(update={"velocity": weights.velocity + doubt}),
         walls=walls,
         terminal=recipe.terminal,
         search=search,
         provenance=provenance,
     )
+
+
+@torch.no_grad()
+def _authority(model: Model, data: Dataset) -> float:
+    """The usual change of the state's velocity in 0.1 s, from the actions at their reach."""
+    pairs, size = data.windows(2)[::20], model.dynamics.code_size
+    states = model.dynamics.first_state(model.seen.code[pairs], data.actions[pairs])
+    ends = []
+    for push in 0.5, -0.5:
+        states[:, 2 * size :] = push
+        ends.append(model.dynamics(states, states[:, 2 * size :])[:, size : 2 * size])
+    return float((ends[0] - ends[1]).norm(dim=1).median()) * model.dynamics.velocity_scale
 
 
 def pack(

@@ -297,5 +297,7 @@ def _swept(matrix: Value, count: int) -> Value:
     for unit in np.eye(count + 1)[:count, None]:
         row, column = unit @ matrix, matrix @ unit.T
         pivot = row @ unit.T
-        matrix -= (column - unit.T) @ ((row + unit) / pivot)
+        others = 1 - unit  # cleared first, because taking the pivot off again would cancel
+        change = (column * others.T - unit.T) @ ((row * others + unit) / pivot)
+        matrix = matrix * (others.T @ others) - change
     return matrix
