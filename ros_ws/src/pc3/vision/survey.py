@@ -38,9 +38,10 @@ def survey(frames: Iterable[Image], region: Box | None = None, parts: int | None
     first = next(frames)
     view = working_view(*first.shape[1::-1])
     sample = np.stack([in_colour(frame, view) for frame in itertools.chain([first], frames)])
-    # First against one frame, which has edges even if the camera shakes; then against the median.
-    steady = _stabilised(sample[:: len(sample) // 150 + 1], view, _typical(sample))
-    steady = _stabilised(sample, view, scene.median(steady[scene.varied(steady)[: scene.VARIED]]))
+    some = sample[:: len(sample) // 150 + 1]
+    if _shakes(some[::4], view, _empty(some)):  # the median is blurred, but one frame is not
+        some = _stabilised(some, view, _typical(sample))
+    steady = _stabilised(sample, view, _empty(some))
     found, background = discover(
         steady, region and scaled(region, view.width / first.shape[1]), parts
     )
@@ -54,6 +55,20 @@ def survey(frames: Iterable[Image], region: Box | None = None, parts: int | None
     low, high = np.clip([reached.min(0) - border, reached.max(0) + border], 0, size).astype(int)
     crop = (*low.tolist(), *(high - low).tolist())
     return Survey(found, view.model_copy(update={"crop": crop}), background)
+
+
+def _empty(frames: Image) -> Image:
+    """The scene without the rig, whose own edges must not pass for the background's."""
+    return scene.median(frames[scene.varied(frames)[: scene.VARIED]])
+
+
+def _shakes(frames: Image, view: View, reference: Image) -> bool:
+    stabiliser, moved = FineStabiliser(view, reference), 0
+    for frame in frames:
+        stabiliser.set_warp(None)
+        stabiliser(frame)
+        moved += stabiliser.lost or stabiliser.warp is not None
+    return moved > len(frames) / 4
 
 
 def _typical(frames: Image) -> Image:
