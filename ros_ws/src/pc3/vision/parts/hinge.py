@@ -94,15 +94,17 @@ def find_hinge(
         """Fit the pivot to lines that are so far beside `places`. Returns it, and their angles."""
         across = normal(places)
         inputs = (across[:, :, None] * basis[:, None]).reshape(len(basis), -1)
-        shift[:] += robust_fit(inputs, near, weights, np.tile(ridge + 0.02, 2)).reshape(2, -1)
+        shift[:] += robust_fit(inputs, near, weights, np.tile(ridge + 0.02, 2), 0.3).reshape(2, -1)
         tips = places[:, :2] + places[:, 2:] + far[:, None] * across
         pivots = anchors + basis @ shift.T
         return pivots, np.arctan2(tips[:, 0] - pivots[:, 0], pivots[:, 1] - tips[:, 1])
 
     def shaped(turns: Floats, lengths: Floats, weights: Floats) -> Floats:
         targets = np.minimum((length / lengths) ** 2, 8) - 1
-        held = np.outer([1, 3, 3, 30, 30], ridge + 0.1).ravel()
-        return robust_fit(_shape_inputs(basis, turns), targets, weights, held)
+        held = np.outer([1, 1, 1, 30, 30], ridge / 10).ravel()
+        held[:: len(ridge)] = 0.01, 0.1, 0.1, 3, 3
+        relative = weights**0.5 / np.maximum(1 + targets, 1)
+        return robust_fit(_shape_inputs(basis, turns), targets, relative, held, 0.1)
 
     for limit in SHIFTS:
         pivots: Floats = anchors + basis @ shift.T
