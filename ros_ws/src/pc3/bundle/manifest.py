@@ -1,6 +1,7 @@
 """The contents of a bundle's manifest.json. docs/bundle.md describes each field."""
 
 import hashlib
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, Final, Literal, Self
@@ -15,6 +16,7 @@ FORMAT: Final = 2
 FORMATS = 1, 2  # that can be read
 MAX_SIDE = 4096  # pixels
 MAX_STEPS = 2**24  # of the dynamics in one iteration of a solver
+MAX_DOUBT = 4
 MAX_DELAY = 0.5  # seconds from a frame to its command's effect
 
 Box = tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]  # pixels: x, y, w, h
@@ -143,8 +145,13 @@ class Latent(Gains):
         return all(low <= x <= high for x, (low, high) in zip(evidence, self.evidence, strict=True))
 
     def doubt(self, noise: list[float]) -> float:
-        """A frame's variance over the one that the gains are for; at least 1."""
-        return max([1, *(now / usual for now, usual in zip(noise, self.noise, strict=False))])
+        """How many times noisier a frame is than those that the gains are for; at least 1.
+
+        It is a ratio of deviations, and bounded, because an odd frame is often of an odd pose,
+        where the dynamics are less sure too.
+        """
+        ratios = (now / usual for now, usual in zip(noise, self.noise, strict=False))
+        return min(math.sqrt(max([1, *ratios])), MAX_DOUBT)
 
 
 class Weights(Schema):

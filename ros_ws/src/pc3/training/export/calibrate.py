@@ -12,7 +12,7 @@ from pc3.training.data.clips import Clips
 from pc3.training.data.dataset import Sightings
 from pc3.vision.sequence import least_evidence
 
-USUAL_PERIOD, USUAL_AUTHORITY = 1 / 45, 0.65  # what the default gains and weights are for
+USUAL_PERIOD, USUAL_AUTHORITY = 1 / 45, 0.5  # what the default gains and weights are for
 VISITED = 0.8  # of the way that the recordings went, which leaves the plans room to overshoot
 INSIDE = 0.7  # of the way from the region's middle to its side: the planner's wall, at most
 
@@ -45,8 +45,8 @@ def for_the_rig(gains: Gains, weights: Weights, period: float, authority: float)
         code_gain = 1 - (1 - gains.code_gain) ** (1 / stretch)
         gains = Gains(code_gain=code_gain, velocity_gain=gains.velocity_gain / stretch**2)
     if weights == recipe_for_recordings().weights:
-        action = weights.action * max(1, authority / USUAL_AUTHORITY) ** 1.3
-        change = action * (USUAL_PERIOD / period) ** 2
+        action = weights.action * max(1, authority / USUAL_AUTHORITY) ** 2
+        change = action * USUAL_PERIOD / period
         weights = weights.model_copy(update={"action": action, "change": change})
     return gains, weights
 
