@@ -1,5 +1,6 @@
 """Keeping the driven part inside a region, from nothing but how it has answered commands so far."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -9,7 +10,7 @@ from pc3.collect.identification import Commands, Response, fit_response
 from pc3.support.arrays import Floats
 
 MEMORY = 20  # seconds of motion that the response is fitted to
-SPAN = 0.08  # seconds between the samples that give an acceleration
+SPAN = 0.04  # seconds, at least, between the samples that give an acceleration
 DELAYS = np.arange(0, 0.3, 0.01)
 CLEAR = 0.4  # the share of the acceleration that the commands must explain
 BRAKE = 0.45, 0.7  # of the strongest braking; the rest is in hand
@@ -76,7 +77,7 @@ class Geofence:
     def fit(self) -> bool:
         """Estimate the gains, the drag and the delay again. False if they are not clear."""
         times, positions = map(np.array, zip(*self._seen, strict=True))
-        step = max(1, round(SPAN / self._period))
+        step = math.ceil(SPAN / self._period)
         index = np.arange(len(times) - 2 * step)[:, None] + step * np.arange(3)
         index = index[times[index[:, 2]] - times[index[:, 0]] < 3 * step * self._period]
         times, positions = times[index], positions[index]

@@ -11,7 +11,8 @@ CELL = 10  # pixels on the side of a square, each of which gives one edge at mos
 MOST = 240
 CONTRAST = 36  # grey levels across an edge, over the three channels
 SIDE = 3  # pixels from an edge to where each of its sides is read
-FADED = 0.15  # of its contrast: what is left of an edge in a blurred frame, at least
+FADED = 0.4  # of its usual contrast, that an edge must have
+BLURS = 0, 1.2, 1.7, 2.3, 3, 4, 5  # pixels, that a lens may be out of focus by
 
 
 class Edges:
@@ -38,8 +39,12 @@ class Edges:
         best = best[worth.ravel()[best] > CONTRAST][:MOST]
         best = best if len(best) >= FEWEST else best[:0]
         self._edges = np.dstack([places, across]).reshape(-1, 4)[best].astype(np.float32)
-        self._usual, self._seen = np.zeros((2, len(best), 2), np.float32)
-        _measure(_fixed(reference), np.eye(3), self._edges, self._usual)
+        self._seen = np.zeros((len(best), 2), np.float32)
+        self._usual = np.zeros((len(BLURS), len(best), 2), np.float32)
+        for sigma, usual in zip(BLURS, self._usual, strict=True):
+            _measure(_fixed(blurred(reference, sigma)), np.eye(3), self._edges, usual)
+        self._contrasts = self._usual[..., 1].copy()
+        self.blur = 0.0  # of the last frame, in pixels
         half = np.array(grey.shape[::-1]) / 2
         self._centring = np.column_stack([np.eye(2), -half]) / half.max()
         self._centring = np.vstack([self._centring, [0, 0, 1]])
@@ -52,10 +57,15 @@ class Edges:
         if not len(self._edges):
             return 0, np.zeros((2, 3))
         _measure(_fixed(frame), warp, self._edges, self._seen)
-        shifts = self._seen[:, 0] - self._usual[:, 0]
-        found = (self._seen[:, 1] > FADED * self._usual[:, 1]) & (abs(shifts) < 1.5)
+        level = np.sqrt(abs(self._contrasts - self._seen[:, 1])).sum(1).argmin()
+        self.blur, shifts = BLURS[level], self._seen[:, 0] - self._usual[level, :, 0]
+        found = (self._seen[:, 1] > FADED * self._contrasts[level]) & (abs(shifts) < 1.5)
         move = self._solver @ (found * shifts / (1 + shifts * shifts))
         return 1 - np.count_nonzero(found) / len(found), move.reshape(2, 3) @ self._centring
+
+
+def blurred(picture: Image, sigma: float) -> Image:
+    return np.asarray(cv2.GaussianBlur(picture, (0, 0), sigma) if sigma else picture, np.uint8)
 
 
 def _fixed(frame: Image) -> Image:

@@ -1,11 +1,13 @@
 """Stabilising frames at full resolution, for an encoder that measures to a tenth of a pixel."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from pc3.bundle.manifest import View
 from pc3.support.arrays import Floats, Image
-from pc3.vision.edges import Edges
+from pc3.vision.edges import Edges, blurred
 from pc3.vision.preprocess import in_colour
 from pc3.vision.registration import Registration
 from pc3.vision.shading import HIGHEST, LOWEST, Shading
@@ -28,6 +30,7 @@ class FineStabiliser:
         self._register(self._reference)  # the first call is slow
         x, y, w, h = view.crop
         self._corners = np.array([[x, x + w, x, x + w], [y, y, y + h, y + h], [1, 1, 1, 1]], float)
+        self._sharpening = cache(self._make_sharpening)
         self.misfit = 0.0
         self.warp: Floats | None = None
         self.seen = self._reference[::4, ::4]  # a sample of the last frame, as it came
@@ -66,7 +69,16 @@ class FineStabiliser:
             cv2.warpPerspective(frame, self.warp, size, filled, flags, cv2.BORDER_TRANSPARENT)
             frame = np.asarray(filled, np.uint8)
         self._shading(frame)
-        return self._shading.corrected
+        corrected = self._shading.corrected
+        if blur := self._edges.blur:  # give the background its detail back, and the rig its contrast
+            gain, offset = self._sharpening(blur)
+            cv2.scaleAdd(corrected, gain, offset, corrected)
+        return corrected
+
+    def _make_sharpening(self, blur: float) -> tuple[float, Floats]:
+        (x, y, w, h), gain = self._view.crop, 1 + (blur - 1) / 4
+        offset = self._reference - np.float32(gain) * blurred(self._reference, blur)
+        return gain, offset[y : y + h, x : x + w].copy()
 
     def _follow(self, frame: Image, start: Floats | None) -> tuple[float, Floats | None]:
         warp = start

@@ -86,4 +86,4 @@ def explained(code: Floats, evidence: Floats) -> NDArray[np.bool_]:
 
 
 def as_bytes(frame: Floats) -> Image:
-    return np.asarray(cv2.convertScaleAbs(frame), np.uint8)
+    return np.asarray(cv2.convertScaleAbs(np.maximum(frame, 0)), np.uint8)
