@@ -13,7 +13,6 @@ region: [6, 28, 52, 8]
 recipe:
   first_seconds: 105
   later_seconds: 75
-  tracker_steps: 2000
   gains: {code_gain: 0.3, velocity_gain: 0.045}  # the picture is coarse, and nothing pushes the pole
   weights: {velocity: 0.3, action: 1}
   search: {horizon: 30, starts: 16, iterations: 10}

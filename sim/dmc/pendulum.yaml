@@ -14,7 +14,6 @@ recipe:
   later_seconds: 240
   rounds: 4  # with less, a model may never see a fast pass over the top, and misjudge the catch
   encoder_steps: 1000
-  tracker_steps: 2000
   gains: {velocity_gain: 0.2}
   weights: {velocity: 0.03, action: 0.15, wall: 0}  # soon, but with some torque to spare
   search: {horizon: 28, starts: 16, iterations: 10}

@@ -19,7 +19,7 @@ PlannerOption = Annotated[
 ]
 Delay = Annotated[
     float | None,
-    Parameter(help="Seconds of loop delay; by default the model's, or else the rig file's."),
+    Parameter(help="Seconds of loop delay; by default the longer of the model's and the rig file's."),
 ]
 ImageTopic = Annotated[str | None, Parameter(help="The bag's camera, if it has several.")]
 CommandTopic = Annotated[str | None, Parameter(help="The bag's commands, if it has several.")]
@@ -52,4 +52,4 @@ def job_count(jobs: int | None) -> int:
 
 
 def assumed_delay(given: float | None, measured: float | None, simulated: float) -> float:
-    return next(delay for delay in (given, measured, simulated) if delay is not None)
+    return max(measured or 0, simulated) if given is None else given

@@ -9,9 +9,9 @@ from pc3.control.planner import Planner
 from pc3.control.signals import SECOND, Latent
 from pc3.control.state import assemble, clip
 from pc3.plan.backends import open_predictor
+from pc3.plan.rest import settled
 from pc3.support.arrays import Floats
 
-DRAG, SETTLING = 0.85, 400  # what is left of the velocity after each step, and how many steps
 BLUR = 0.004  # the noise of a filtered code, and of its change over a step
 
 
@@ -31,12 +31,7 @@ class Imagination:
         """States in which it hangs still: where samples from the middle of its range settle."""
         size, samples = self._bundle.manifest.latent.code_size, self._bundle.samples
         states = samples[rng.integers(len(samples), size=3 * count)]
-        for state in states:
-            for _ in range(SETTLING):
-                state[size : 2 * size] *= DRAG
-                state[:] = self._dynamics.step(state, self._rest)
-        chosen: Floats = states[np.linalg.norm(states, axis=1).argsort()[:count]]
-        return chosen
+        return settled(self._dynamics, states, size)[:count]
 
     def push(self, state: Floats, actions: Floats) -> Iterator[Floats]:
         for action in actions:

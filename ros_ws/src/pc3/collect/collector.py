@@ -154,8 +154,6 @@ class Collector:
                 wanted = np.clip(wanted, *(strength * self._limits))
                 if fence and not explorer and step % round(REFIT / period) == 0:
                     fence.fit()
-                if fence and explorer and explorer.centred:
-                    wanted = wanted + fence.centring(self._time, CENTRING)
                 action = fence.limit(wanted, self._time, bool(explorer and explorer.planning)) if fence else wanted
                 if explorer:
                     explorer.overruled(abs(action - wanted).max())
@@ -241,7 +239,8 @@ class Collector:
 
     def _pulse(self, which: int, size: float) -> Iterator[Floats]:
         """Past the limit it gets longer, which a long rail or a weak drive needs."""
-        return pulse(self._push(which, size), self.loop.period, max(abs(size), 1) ** 0.5)
+        pause = int(self._rng.integers(1, 4))  # even ones would set a pole swinging
+        return pulse(self._push(which, size), self.loop.period, max(abs(size), 1) ** 0.5, pause)
 
     def _push(self, which: int, size: float) -> Floats:
         return np.asarray(np.diag(np.clip(size, -1, 1) * abs(self._limits).max(0))[which])

@@ -29,10 +29,10 @@ Actions = Generator[Floats, None, bool]
 class Explorer:
     """Its actions are fractions of `reach`, the rig's, which need not be the model's.
 
-    With `judged` over 0 it begins with trials, and ends as soon as that many have held.
+    If the model is `judged` it begins with trials, and ends there if they are convincing.
     """
 
-    def __init__(self, controller: Controller, reach: Floats, judged: int = 0) -> None:
+    def __init__(self, controller: Controller, reach: Floats, judged: bool = False) -> None:
         self._controller, self._reach, self._judged = controller, reach, judged
         self._goal, self._period = controller.planner.aim.code, controller.period
         self._model, self._rest = Imagined(controller), np.zeros(len(reach))
@@ -42,7 +42,6 @@ class Explorer:
         self._state: Floats | None = None
         self._planned, self._fault, self._distance = self._rest, "", math.inf
         self.held = 0.0  # seconds near the goal, so far
-        self.centred = False  # whether it is calming the rig, which is then to be centred too
         self.planning = False  # whether the last action was the planner's
         self.trials: list[Trial] = []
 
@@ -77,12 +76,12 @@ class Explorer:
         """One for each frame that it sees. Where the model is lost, the rig coasts."""
         random, failed, misses = pushes(limits, self._period, rng), 0, 0
         end = self._time + seconds
-        while failed < 2 and len(self.trials) - failed < self._judged:
+        while self._judged and failed < 2 and len(self.trials) - failed < trials.PASSES:
             if self._streak and not self._fresh:
                 yield from self._knock(random, KNOCK[0])
             if (yield from self._trial()):
                 failed += bool(self.trials[-1].failure)
-        if self._judged and not failed:
+        if trials.convincing(self.trials):
             return
         end = max(end, self._time + seconds / 3)
         while self._time < end:
@@ -92,12 +91,15 @@ class Explorer:
     def _trial(self) -> Actions:
         """From rest, as a user would start it. False if an episode's end cut it short."""
         whole, deadline, still = self._fresh, self._time + CALM, 0.0
-        self.centred, self.planning = True, False
+        planner, self.planning = self._controller.planner, True
+        goal = planner.aim
+        planner.set_aim(self._model.calm, 1)
+        self._controller.commander.arm(0)
         while not self._fresh and still < 0.4 and self._time < deadline:
             speed = math.inf if self._state is None else self._model.speed(self._state)
             still = (speed < SLOW) * (still + self._period)
-            yield self._rest if self._state is None else self._model.calming(self._state)
-        self.centred, self.planning = False, True
+            yield self._planned
+        planner.set_aim(goal, 0)
         whole, self._fresh, self._braked = whole or self._fresh, False, 0.0
         start, fault, driven = self._time, "", False
         best, stretch = list[Floats](), list[Floats]()

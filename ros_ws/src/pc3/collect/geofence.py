@@ -15,6 +15,7 @@ DELAYS = np.arange(0, 0.3, 0.01)
 CLEAR = 0.4  # the share of the acceleration that the commands must explain
 BRAKE = 0.45, 0.7  # of the strongest braking; the rest is in hand
 MARGINS = 0.15, 0.4  # of the room on each side of the middle: the least, and the first
+TRUSTED = 0.5  # of the margin, that a planner may use
 SOON = 0.04  # seconds in which a speed is to be corrected, at least
 WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds for that to fade
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
@@ -101,11 +102,12 @@ class Geofence:
         assert self.response
         position, velocity = self._predict(time + self.response.delay)
         soon = max(SOON, 2 * self._period)
+        wall = self._wall + planned * TRUSTED * (self._room - self._wall)
         for axis in self._axes:
             gains = self._gains[axis]
             for side in -1, 1:
                 speed = side * velocity[axis]
-                left = self._wall[axis] - side * position[axis] - speed * soon
+                left = wall[axis] - side * position[axis] - speed * soon
                 brake = BRAKE[planned] * (-side * gains * self._limits).max(0).sum()
                 fastest = min(np.sqrt(2 * brake * abs(left)), abs(left) / soon) * np.sign(left)
                 allowed = (fastest - speed) / soon + self._drag[axis] * speed

@@ -4,11 +4,14 @@ import numpy as np
 
 from pc3.control.controller import Controller
 from pc3.plan.backends import open_predictor
+from pc3.plan.objective import Aim, make_cost
+from pc3.plan.rest import settled
+from pc3.plan.value import stage_value
 from pc3.support.arrays import Floats
 from pc3.vision.parts.graph import read_head
 
 FASTER = 1.2  # than the recordings went: where pumping ends
-BRAKING = 3.0  # the command, as a share of its limit, for a unit of the state's velocity
+CALMING = 1  # the weight of the velocity, while the rig is brought to rest
 LOOKS = 6  # states along an imagined run that are compared with the recorded ones
 
 
@@ -22,6 +25,13 @@ class Imagined:
         self._pushes = np.eye(len(bundle.manifest.actuators), dtype=np.float32)
         if bundle.manifest.region and (head := read_head(bundle.encoder)) and size > 2:
             self._swings = np.linalg.pinv(head[0])[:, -2:] @ head[0][-2:]
+        # A usual one that is near the middle, since a poor model may leave some anywhere.
+        still = settled(open_predictor(bundle), bundle.samples[::50], size)[:, :size]
+        spread = np.linalg.norm((still[:, None] - still) @ self._swings, axis=2).sum(1)
+        rest = still[np.argmax(spread <= np.median(spread))]
+        weights = bundle.manifest.weights.model_copy(update={"velocity": CALMING})
+        cost = make_cost(bundle.manifest.model_copy(update={"weights": weights}), rest)
+        self.calm = Aim(rest, weights, stage_value(cost))  # which brings the rig to rest
         self._fastest = FASTER * max(map(self.speed, bundle.samples))
 
     def swing(self, change: Floats) -> float:
@@ -34,11 +44,9 @@ class Imagined:
 
     def pumping(self, state: Floats) -> Floats:
         """Push the way that it is swinging."""
-        return np.asarray(np.sign(self._power(state)) * (self.speed(state) < self._fastest))
-
-    def calming(self, state: Floats) -> Floats:
-        """Push against its swing."""
-        return np.asarray(np.clip(-BRAKING * self._power(state), -0.7, 0.7))
+        effects = [self._step(state, u).copy() - self._step(state, -u) for u in self._pushes]
+        along = np.array(effects)[:, self._speeds] @ state[self._speeds]
+        return np.asarray(np.sign(along) * (self.speed(state) < self._fastest))
 
     def newest(self, state: Floats, choices: Floats) -> int:
         """Which actions (choices, steps, m) lead furthest from the recorded states."""
@@ -50,12 +58,3 @@ class Imagined:
             some = np.array(states[:: -(len(states) // LOOKS + 1)])[:, None, : self._speeds.stop]
             novelty.append(np.linalg.norm(some - self._known, axis=2).min(1).clip(0, 1).mean())
         return int(np.nan_to_num(novelty).argmax())
-
-    def _power(self, state: Floats) -> Floats:
-        """For each actuator, the swing's velocity along the direction in which that pushes it."""
-        effects = np.array(
-            [self._step(state, u).copy() - self._step(state, -u) for u in self._pushes]
-        )
-        effects = effects[:, self._speeds] @ self._swings
-        along = effects @ (state[self._speeds] @ self._swings)
-        return np.asarray(along / (np.linalg.norm(effects, axis=1) + 1e-9))

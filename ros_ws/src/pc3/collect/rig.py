@@ -54,9 +54,9 @@ def record(
     bag: Path,
     seconds: float,
     model: Bundle | None,
-    trials: int = 0,
+    judged: bool = False,
 ) -> Explorer | None:
-    """Push at random; or explore with a model, after trying it until it has held `trials` times."""
+    """Push at random; or explore with a model, which is first given trials if it is `judged`."""
     explorer = None
     if model:
         loop, manifest = collector.loop, model.manifest
@@ -64,7 +64,7 @@ def record(
             rates = 1 / manifest.period, 1 / loop.period
             raise InputError("the model runs at {:g} Hz, and the rig at {:g}".format(*rates))
         controller = Controller(model, hardware=Hardware.of(loop), delay=manifest.delay)
-        explorer = Explorer(controller, reach(loop.actuators), trials)
+        explorer = Explorer(controller, reach(loop.actuators), judged)
     collector.prepare(rig.photograph())
     collector.begin(seconds, explorer)
     try:

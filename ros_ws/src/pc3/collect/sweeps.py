@@ -63,7 +63,10 @@ class Sweep:
 
 
 def background_behind(frames: Image, region: Box, ignored: Image) -> Image:
-    """The scene without a part that moves by its own length: half from each of its extremes."""
+    """The scene without a part that moves by its own length: half from each of its extremes.
+
+    That can be done two ways round, and the wrong one shows the part's outline twice.
+    """
     x, y, w, h = region
     window = np.s_[y : y + h, x : x + w]
     cuts = frames[:, *window]
@@ -84,7 +87,9 @@ def background_behind(frames: Image, region: Box, ignored: Image) -> Image:
     axis = np.linalg.svd(places - places.mean(0), full_matrices=False)[2][0]
     along = (np.moveaxis(np.indices(ignored.shape), 0, -1) - np.median(places, 0)) @ axis
     choices = [np.where(sign * along[..., None] < 0, *frames[ends]) for sign in (1, -1)]
-    return np.asarray(min(choices, key=lambda choice: int(apart(choice[window]).sum())))
+    outline = _shaped(_shaped(masks[furthest], cv2.MORPH_OPEN, 3), cv2.MORPH_GRADIENT, 3) > 0
+    edges = [_shaped(choice[window], cv2.MORPH_GRADIENT, 3)[outline].sum() for choice in choices]
+    return np.asarray(choices[np.argmin(edges)])
 
 
 def _shaped(mask: Image, operation: int, size: int) -> Image:

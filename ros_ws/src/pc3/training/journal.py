@@ -4,13 +4,12 @@ import json
 from pathlib import Path
 from typing import Self
 
-from pc3.collect.trials import Trial
+from pc3.collect.trials import Trial, convincing
 from pc3.support.errors import InputError
 from pc3.support.files import atomic
 from pc3.support.schema import Schema
 
 NAME = "rounds.json"
-PASSES = 3  # trials that a model must hold
 
 
 class Round(Schema):
@@ -25,7 +24,7 @@ class Round(Schema):
 
     @property
     def mastered(self) -> bool:
-        return self.held == len(self.trials) >= PASSES
+        return convincing(self.trials)
 
 
 class Journal(Schema):

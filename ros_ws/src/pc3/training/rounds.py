@@ -13,11 +13,12 @@ from pc3.bundle.bundle import Bundle, is_bundle, load_manifest
 from pc3.collect import trials
 from pc3.collect.collector import Collector
 from pc3.collect.rig import Rig, record
+from pc3.collect.trials import PASSES
 from pc3.control.safety import reasons
 from pc3.support.errors import Pc3Error
 from pc3.training.config import Recipe
 from pc3.training.data.bags import FEWEST_FRAMES
-from pc3.training.journal import PASSES, Journal, Round
+from pc3.training.journal import Journal, Round
 from pc3.training.lesson import Lesson
 from pc3.training.pipeline import train_on_bags
 from pc3.training.workspace import reserved
@@ -25,6 +26,7 @@ from pc3.training.workspace import reserved
 log = logging.getLogger("pc3")
 
 READY = 3  # seconds near the goal that a model must have learned from, to be worth a trial
+TRYING = 80  # seconds that a model's trials may take
 ADVICE = {
     trials.NEVER_NEAR: "raise the drive's limit or widen the region, or go on with more --rounds",
     trials.NOT_HELD: "raise the frame rate, cut the delay or any slack, or give more --rounds",
@@ -86,10 +88,10 @@ def _improve(
             first = max(recipe.first_seconds, 1.1 * FEWEST_FRAMES * loop.period)
             seconds, began = recipe.later_seconds if start else first, rig.seconds
             ready = start and start.manifest.provenance.checks["seconds_near_goal"] >= READY
-            before_moving(seconds)
+            before_moving(max(seconds, TRYING) if ready or last else seconds)
             # One that was cut short keeps this name, and is not trained on.
             unfinished = Path(tempfile.mkdtemp(prefix="unfinished-", dir=folder))
-            judged = PASSES if ready or last else 0
+            judged = bool(ready or last)
             explorer = record(rig, collector, unfinished, 0 if last else seconds, start, judged)
             tried = explorer.trials if explorer else []
             journal.rounds[number] = Round(seconds=rig.seconds - began, trials=tried)
