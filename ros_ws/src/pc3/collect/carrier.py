@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pc3.bundle.manifest import Box
-from pc3.collect.sweeps import Sweep, background_behind
+from pc3.collect.sweeps import Sweep, backgrounds
 from pc3.support.arrays import Floats, Image
 from pc3.vision.encoder import Encoder
 from pc3.vision.parts import scene
@@ -17,6 +17,7 @@ from pc3.vision.parts.template import extent
 
 SEEN = 0.22  # of its usual evidence
 STEADY = 0.5  # of its best evidence: what it has in every frame if its looks are known
+PASSING = 0.2  # the share of those frames in which it is in the middle half of its travel
 SPACING = (
     30,
     12,
@@ -36,20 +37,27 @@ class Carrier:
             for half, step in zip(part.reach, SPACING, strict=True)
         )
         self._starts = self._origin + np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)
-        evidence, places = zip(*(self._best(f, self._starts) for f in frames[::2]), strict=True)
+        evidence, places = zip(*(self._best(f, self._starts) for f in frames), strict=True)
         self._least = SEEN * float(np.median(evidence))
         self.steady = bool(min(evidence) > STEADY * max(evidence))  # in all of those frames
+        # The hole that a part leaves in a wrong background is only ever at its two extremes.
+        along = np.array(places)[:, np.ptp(places, axis=0).argmax()]
+        shares = (along - along.min()) / (np.ptp(along) + 1e-9)
+        self.passing = float(np.mean(abs(shares - 0.5) < 0.25))
         self.travel = float((np.ptp(places, axis=0) / self.size).max())  # in its own lengths
 
     @classmethod
     def find(cls, sweeps: Sequence[Sweep], region: Box, ignored: Image) -> Self | None:
         """Learn its looks from pulses. None if nothing stands out."""
         frames = np.concatenate([sweep.frames[::2] for sweep in sweeps])
-        background = background_behind(frames, region, ignored)
-        changes = np.stack([scene.distance(frame, background) for frame in frames])
-        changes = np.maximum(changes - 2 * scene.NOISE, 0) * (1 - ignored)
-        part = find_slide(frames, background, changes, region, in_plane=True)
-        return cls(part, background, frames) if part else None
+        found = []
+        for background in backgrounds(frames, region, ignored):
+            changes = np.stack([scene.distance(frame, background) for frame in frames])
+            changes = np.maximum(changes - 2 * scene.NOISE, 0) * (1 - ignored)
+            if part := find_slide(frames, background, changes, region, in_plane=True):
+                found.append(cls(part, background, frames))
+        best = max(found, key=lambda carrier: carrier.passing, default=None)
+        return best if best and best.passing > PASSING else None
 
     def locate(self, frame: Floats, expected: Floats | None) -> Floats | None:
         """None if it is not near where it is `expected`."""

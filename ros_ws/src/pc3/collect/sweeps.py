@@ -62,10 +62,10 @@ class Sweep:
         return flow
 
 
-def background_behind(frames: Image, region: Box, ignored: Image) -> Image:
+def backgrounds(frames: Image, region: Box, ignored: Image) -> list[Image]:
     """The scene without a part that moves by its own length: half from each of its extremes.
 
-    That can be done two ways round, and the wrong one shows the part's outline twice.
+    That can be done two ways round, and the wrong one shows the part twice.
     """
     x, y, w, h = region
     window = np.s_[y : y + h, x : x + w]
@@ -86,10 +86,7 @@ def background_behind(frames: Image, region: Box, ignored: Image) -> Image:
     places = np.add(np.argwhere(masks[furthest]), (y, x))
     axis = np.linalg.svd(places - places.mean(0), full_matrices=False)[2][0]
     along = (np.moveaxis(np.indices(ignored.shape), 0, -1) - np.median(places, 0)) @ axis
-    choices = [np.where(sign * along[..., None] < 0, *frames[ends]) for sign in (1, -1)]
-    outline = _shaped(_shaped(masks[furthest], cv2.MORPH_OPEN, 3), cv2.MORPH_GRADIENT, 3) > 0
-    edges = [_shaped(choice[window], cv2.MORPH_GRADIENT, 3)[outline].sum() for choice in choices]
-    return np.asarray(choices[np.argmin(edges)])
+    return [np.where(sign * along[..., None] < 0, *frames[ends]) for sign in (1, -1)]
 
 
 def _shaped(mask: Image, operation: int, size: int) -> Image:
