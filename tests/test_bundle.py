@@ -70,8 +70,9 @@ def test_a_truncated_or_missing_file_is_named(bundle_folder, name):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "has format 2; this version reads 1"),
-        ('"shrink": 4', '"shrink": 2', "encoder.onnx does not fit the manifest"),
+        ('"format": 2', '"format": 3', "has format 3; this version reads 1 to 2"),
+        ('"shrink": 1', '"shrink": 2', "a fine view needs a shrink of 1"),
+        ('"frames": 1', '"frames": 2', "encoder.onnx does not fit the manifest"),
         ('"high": 10.0', '"high": 20', "exceed the 10 that the model was trained on"),
         ('"horizon": 20', '"horizon": 100000', "search.horizon"),
         ('"period"', '"peroid"', "unknown key 'peroid'; expected period"),

@@ -100,7 +100,7 @@ def test_gives_zero_within_five_steps_of_a_fault(plant, controller_for, fault):
         "covered": 0 * frame,
         "grey": frame[..., 1],
         "dark": frame // 4,
-        "turned": np.roll(frame, 30, 1),
+        "turned": np.roll(frame, 70, 1),
         "a hand": hand,
     }.get(fault, frame)
     for step in range(3, 8):

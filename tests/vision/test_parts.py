@@ -18,6 +18,8 @@ from pc3.vision.parts.regression import robust_fit
 from pc3.vision.sequence import Sequence, explained, least_evidence
 from pc3.vision.survey import survey
 
+EXPOSURE = 0.014  # seconds: the zoo's longest
+
 
 @cache
 def swing_ups(kind, number, look):
@@ -33,14 +35,19 @@ def swing_ups(kind, number, look):
     return survey(frames, rig.region()), frames, np.array(joints)
 
 
-def degrees_off(code, joints):
-    """From the smooth function of the true joints that the camera's slant and exposure make."""
+def degrees_off(code, joints, rate):
+    """From the smooth function of the true joints that the camera's slant and exposure make.
+
+    Anywhere in a fast part's smear is right.
+    """
     off = np.angle((code[:, -1] + 1j * code[:, -2]) * np.exp(-1j * joints[:, -1]))
+    speeds = np.vstack([np.gradient(half[:, -1:], axis=0) for half in np.split(joints, 2)])[:, 0]
     waves = [f(k * joints[:, -1]) for k in range(3) for f in (np.sin, np.cos)]
-    inputs = np.column_stack([*waves, *joints.T[:-1], np.gradient(joints[:, -1])])
+    inputs = np.column_stack([*waves, *joints.T[:-1], speeds])
     smooth = robust_fit(inputs, off, np.ones(len(off)), np.zeros(inputs.shape[1]))
     assert np.median(abs(off)) < 0.1
-    return np.degrees(abs(off - inputs @ smooth))
+    smear = abs(speeds) * rate * EXPOSURE
+    return np.degrees(np.maximum(abs(off - inputs @ smooth) - smear / 2, 0))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +58,7 @@ def test_bare_parts_are_told_from_shadows_cables_and_people(rig, hinged):
     found, frames, joints = swing_ups(*rig)
     assert [part.hinged for part in found.parts] == hinged
     track = Sequence(found.graph(), found.view, found.scene)(frames)
-    errors, believed = degrees_off(track.code, joints), explained(track.code, track.evidence)
+    errors, believed = degrees_off(track.code, joints, len(frames) / 12), explained(track.code, track.evidence)
     assert believed.mean() > 0.95
     assert np.median(errors) < 0.2 and (errors[believed] > 5).mean() < 0.01
 

@@ -27,7 +27,7 @@ def turned(picture, path):
 def test_gives_the_clean_picture_s_goal(bundle, tmp_path, name, save):
     save(Image.fromarray(bundle.goal), tmp_path / name)
     read = GoalReader(bundle)
-    assert np.linalg.norm(read(read_picture(str(tmp_path / name))) - read()) < SAME_GOAL
+    assert np.linalg.norm(read(read_picture(str(tmp_path / name))) - read(bundle.goal)) < SAME_GOAL
 
 
 def test_a_grey_goal_for_a_colour_camera_is_named(bundle, tmp_path):

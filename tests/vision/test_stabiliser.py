@@ -24,9 +24,10 @@ def test_light_and_a_knock_are_undone(bundle, gain, flicker, tint, dx, dy):
     light = (
         gain * (1 + flicker * np.sin(np.arange(240) / 25))[:, None, None] * [1 + tint, 1, 1 - tint]
     )
-    errors = abs(
-        stabiliser(np.clip(moved * light, 0, 255).astype(np.uint8)) - preprocess(bundle.reference, view)
-    )
+    found = stabiliser(np.clip(moved * light, 0, 255).astype(np.uint8))
+    scale = view.shrink / 4  # both kinds are compared in squares of 4 pixels
+    errors = found - preprocess(bundle.reference, view)
+    errors = abs(cv2.resize(errors, None, None, scale, scale, cv2.INTER_AREA))
     assert errors.mean() < 3
     assert not stabiliser.lost
     assert view_shift(view, stabiliser.warp) * 320 == pytest.approx(np.hypot(dx, dy), abs=1.5)

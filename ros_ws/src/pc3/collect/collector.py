@@ -31,7 +31,7 @@ SMALLEST, GROWTH = 0.04, 1.4  # the first pulse, as a share of the limit, and ea
 LONGEST, PULSES = 10, 80  # times the travel of a pulse at the limit; and how many may be needed
 FAR = 44, 0.22, 0.45  # a sweep that may show the part: in pixels, within these shares of the region
 TRAVEL, WIDEST = 1.15, 0.65  # of its length, that shows what is behind it; of the region, at most
-NEAR_SIDE = 0.2  # of the region, from its middle: where pulses go inward only
+NEAR_SIDE = 0.2  # of the region, from its middle: where pulses go inward and stay there
 BRIEF = 0.3, 0.55, 0.4, 0.25, 0.7, 0.35, 0.5, 0.3, 0.6, 0.45  # of a pulse's length
 RAMP = 8  # seconds from no push to the strongest
 WIND_DOWN = 3  # seconds in which the part is brought to the middle and let go
@@ -182,17 +182,18 @@ class Collector:
         middle, side = np.array([x + w / 2, y + h / 2]), max(w, h)
         far, flows = np.clip(FAR[0], FAR[1] * side, FAR[2] * side), np.zeros((len(self._rest), 2))
         strength, signs, moved, astray = SMALLEST, np.ones(len(self._rest)), False, 0
-        recent, unclear = list[sweeps.Sweep](), 0
+        recent, unclear, aside = list[sweeps.Sweep](), 0, False
         for number in range(PULSES):
             which = number % len(signs)
-            frames = yield from self._filmed(self._pulse(which, signs[which] * strength), 0.03)
+            frames = yield from self._filmed(self._pulse(which, signs[which] * strength, not aside), 0.03)
             sweep = yield from self._ponder(sweeps.Sweep, frames, self._box, ignored)
             sent, signs[which] = signs[which], -signs[which]
             if sweep.centre is not None and not sweep.crowded:
                 flows[which] += sent * (yield from self._ponder(sweep.direction))
                 moved = True
-            if sweep.centre is not None and math.dist(sweep.centre, middle) > NEAR_SIDE * side:
-                signs[which] = np.sign(flows[which] @ (middle - sweep.centre)) or signs[which]
+            inward = middle - (middle if sweep.centre is None else sweep.centre)
+            if aside := bool(np.linalg.norm(inward) > NEAR_SIDE * side and flows.any()):
+                signs[which] = np.sign(flows[which] @ inward) or signs[which]
             if sweep.crowded:
                 continue
             recent, widest = [*recent, sweep][-2 * len(signs) :], sweep.length > WIDEST * side
@@ -212,7 +213,7 @@ class Collector:
             astray = astray + 1 if not moved and sweep.elsewhere > STIR else 0
             if astray > 2:
                 raise Pc3Error("what the pulses move is not in the region; move one to the other")
-            if which == len(signs) - 1 and not widest:
+            if which == len(signs) - 1 and not (widest or (aside and sweep.length > far / 2)):
                 strength *= GROWTH ** (0.6 if sweep.length > 0.65 * far else 1)
             if strength > (LONGEST if moved else GROWTH):
                 raise Pc3Error(
@@ -237,10 +238,10 @@ class Collector:
                 return
         raise Pc3Error("what moves in the region does not follow the commands clearly enough")
 
-    def _pulse(self, which: int, size: float) -> Iterator[Floats]:
+    def _pulse(self, which: int, size: float, back: bool) -> Iterator[Floats]:
         """Past the limit it gets longer, which a long rail or a weak drive needs."""
         pause = int(self._rng.integers(1, 4))  # even ones would set a pole swinging
-        return pulse(self._push(which, size), self.loop.period, max(abs(size), 1) ** 0.5, pause)
+        return pulse(self._push(which, size), self.loop.period, max(abs(size), 1) ** 0.5, pause, back)
 
     def _push(self, which: int, size: float) -> Floats:
         return np.asarray(np.diag(np.clip(size, -1, 1) * abs(self._limits).max(0))[which])

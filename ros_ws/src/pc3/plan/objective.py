@@ -101,8 +101,8 @@ class GoalReader:
         self._stabiliser.set_warp(None)
         self._encoder.frames[:] = self._stabiliser(self._own if picture is None else picture)
         code, evidence = self._encoder()
+        check_colour(self._own if picture is None else picture, self._own)
         if self._stabiliser.lost or not self._manifest.latent.believes(evidence):
-            check_colour(self._own if picture is None else picture, self._own)
             raise InputError(
                 "the goal picture does not show the scene that the model was trained on"
             )

@@ -8,6 +8,7 @@ import numpy as np
 from pc3.bundle.manifest import View
 from pc3.support.arrays import Floats, Image
 from pc3.vision.edges import Edges, blurred
+from pc3.vision.picture_file import COLOURFUL
 from pc3.vision.preprocess import in_colour
 from pc3.vision.registration import Registration
 from pc3.vision.shading import HIGHEST, LOWEST, Shading
@@ -31,13 +32,14 @@ class FineStabiliser:
         x, y, w, h = view.crop
         self._corners = np.array([[x, x + w, x, x + w], [y, y, y + h, y + h], [1, 1, 1, 1]], float)
         self._sharpening = cache(self._make_sharpening)
+        self._colourful, self._greyed = bool(np.ptp(self._reference, axis=2).max() > COLOURFUL), False
         self.misfit = 0.0
         self.warp: Floats | None = None
         self.seen = self._reference[::4, ::4]  # a sample of the last frame, as it came
 
     @property
     def lost(self) -> bool:
-        return self.misfit > LOST or not LOWEST < self.brightness < HIGHEST
+        return self._greyed or self.misfit > LOST or not LOWEST < self.brightness < HIGHEST
 
     @property
     def brightness(self) -> float:
@@ -52,7 +54,8 @@ class FineStabiliser:
 
         Searching for the view takes milliseconds, so after a failure only `persist` repeats it.
         """
-        frame, before = in_colour(frame, self._view), self.misfit
+        frame, before, given = in_colour(frame, self._view), self.misfit, frame
+        self._greyed = self._colourful and given.shape[2:] != (3,)
         self.seen = frame[::4, ::4]
         self.misfit, self.warp = self._follow(frame, self.warp)
         search = self.misfit > MOVED and (persist or self.misfit > before + BETTER)

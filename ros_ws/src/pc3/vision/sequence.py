@@ -71,8 +71,8 @@ def _onward(codes: list[Floats]) -> Floats | None:
 
 def least_evidence(evidence: Floats) -> Floats:
     """For each part, the score below which it is not seen, given its scores (frames, parts)."""
-    usual, rare = np.quantile(evidence, [0.5, 0.01], 0)
-    return np.asarray(np.maximum(NO_EVIDENCE, np.minimum(0.2 * usual, 0.7 * rare)))
+    usual, rare = np.quantile(evidence, [0.5, 0.005], 0)
+    return np.asarray(np.maximum(NO_EVIDENCE, np.minimum(0.35 * usual, 0.55 * rare)))
 
 
 def explained(code: Floats, evidence: Floats) -> NDArray[np.bool_]:

@@ -23,7 +23,7 @@ STEP = 2.0  # pixels between the places that are tried
 WINDOW = 13, 4  # steps to each side of the guess, in a search that stays near it
 FAINT = 12.0  # grey levels of contrast, below which a point says little
 UNEXPECTED = 0.3  # the weight of what differs from the background in another colour, as a glint
-SURPRISE = 0.35  # the weight of a place that is far from the guess
+SURPRISE = 0.25  # the weight of a place that is far from the guess
 ROUNDS = 2  # of Gauss-Newton
 PROBE = 0.5  # pixels to each side, for its derivatives
 CAUCHY = 2.5  # spreads of a point, past which its miss counts for less and less
@@ -198,7 +198,7 @@ def _solid_points(template: Template) -> NDArray[np.int64]:
     """Indices, spread evenly over the template's most opaque points."""
     solid = np.flatnonzero(template.opacity >= 0.75 * np.quantile(template.opacity, 0.97))
     rows = np.unique(template.points[solid, 0], return_inverse=True)[1]
-    mass = np.cumsum(np.bincount(rows)[rows] ** -0.7)  # so that a bob does not outweigh its rod
+    mass = np.cumsum(np.bincount(rows)[rows] ** -0.35)  # so that a bob does not outweigh its rod
     shares = (np.arange(SEARCH_POINTS) + 0.5) / SEARCH_POINTS
     return np.asarray(solid[np.searchsorted(mass, shares * mass[-1])])
 
