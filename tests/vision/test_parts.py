@@ -44,7 +44,7 @@ def degrees_off(code, joints, rate):
     speeds = np.vstack([np.gradient(half[:, -1:], axis=0) for half in np.split(joints, 2)])[:, 0]
     waves = [f(k * joints[:, -1]) for k in range(3) for f in (np.sin, np.cos)]
     inputs = np.column_stack([*waves, *joints.T[:-1], speeds])
-    smooth = robust_fit(inputs, off, np.ones(len(off)), np.zeros(inputs.shape[1]))
+    smooth = robust_fit(inputs, off, np.ones(len(off)), np.zeros(inputs.shape[1]), 0.05)
     assert np.median(abs(off)) < 0.1
     smear = abs(speeds) * rate * EXPOSURE
     return np.degrees(np.maximum(abs(off - inputs @ smooth) - smear / 2, 0))

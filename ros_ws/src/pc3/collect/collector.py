@@ -40,7 +40,10 @@ STILL, PATIENCE = 1.5, 180  # seconds that make a rig at rest, and that it may t
 STIR = 0.002  # the share of the picture that has changed when something moves
 COVERED, UNLIKE = 0.5, 30  # the share that differs, by these grey levels, when it is covered
 NOTICEABLE = 0.015  # of the width: a motion that a picture cannot have missed
-BLIND = 3, 0.1  # frames in a row without the part, and at least these seconds
+BLIND = 3  # frames in a row without the part, after which it is braked on the geofence's model
+BRAKING, FIRM = 0.7, 8  # seconds for which that may last, and its rate in radians a second
+SLACK = 5, 0.35  # pixels, and a share of its size, by which a sighting may be off
+SLOW_SPAN = 0.1  # seconds over which a weak response is measured
 REFIT = 3  # seconds
 HIDDEN = "the driven part is hidden, or has left the region"
 
@@ -114,7 +117,13 @@ class Collector:
         if self._explorer:
             self._explorer.see(frame, stamp)
         action = next(self._script, None)
+        if action is not None and self._blind and self._fence:
+            action = self._fence.centring(self._time, FIRM, pull=False)
         return None if action is None else np.clip(action, *self._limits) * self._reach
+
+    @property
+    def _blind(self) -> bool:
+        return self._unseen > BLIND
 
     def _look(self, frame: Image) -> float:
         """Returns how far the part is from where it was expected."""
@@ -126,15 +135,21 @@ class Collector:
         expected = position = None
         if fence and self._carrier and not covered:
             expected = fence.expected(time)
-            position = self._carrier.locate(shading.corrected, expected)
+            position = self._carrier.locate(shading.corrected, None if self._blind else expected)
+            if position is not None:  # what jumps, or is off the part's path, is something else
+                slack = np.maximum(SLACK[0], SLACK[1] * self._carrier.size)
+                jumped = expected is not None and abs(position - expected) > slack * (2 + self._unseen)
+                position = None if np.any(jumped | (abs(position - fence.on_path(position)) > slack)) else position
         self._unseen = self._unseen + 1 if covered or (fence and position is None) else 0
-        if self._unseen > max(BLIND[0], BLIND[1] / self.loop.period):
-            raise Pc3Error("the rig is hidden, or the camera has moved" if covered else HIDDEN)
+        if self._blind and covered:
+            raise Pc3Error("the rig is hidden, or the camera has moved")
+        if self._blind and fence and (not fence.response or self._unseen * self.loop.period > BRAKING):
+            raise Pc3Error(HIDDEN)
         if not fence or position is None:
             return 0
         fence.see(time, position)
         self._beyond = (self._beyond + 1) * fence.outside
-        if self._beyond > BLIND[0]:  # a pole that hides it for a moment can seem to carry it off
+        if self._beyond > BLIND:  # a pole that hides it for a moment can seem to carry it off
             raise Pc3Error(reasons.OUTSIDE)
         return 0 if expected is None else math.dist(position, expected)
 
@@ -228,14 +243,15 @@ class Collector:
         """
         fence = self._fence
         assert fence
-        for _ in range(4):
+        for turn in range(4):
             for share in BRIEF:
                 for which, flow in enumerate(flows):
                     inward = np.sign(-flow @ fence.position) or 1
                     size = min(1, 0.8 * strength / share)
                     yield from pulse(self._push(which, inward * size), self.loop.period, share, 0)
-            if fence.fit():
+            if fence.fit() or (turn and fence.fit(SLOW_SPAN)):
                 return
+            strength *= GROWTH
         raise Pc3Error("what moves in the region does not follow the commands clearly enough")
 
     def _pulse(self, which: int, size: float, back: bool) -> Iterator[Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from pc3.bundle.manifest import Box
 from pc3.collect.identification import Commands, Response, fit_response
 from pc3.support.arrays import Floats
+from pc3.vision.parts.regression import robust_fit
 
 MEMORY = 20  # seconds of motion that the response is fitted to
 SPAN = 0.04  # seconds, at least, between the samples that give an acceleration
@@ -36,6 +37,7 @@ class Geofence:
         self.response: Response | None = None
         self._gains: Floats = np.zeros((2, limits.shape[1]))
         self._drag = np.zeros(2)
+        self._path: Floats | None = None  # a parabola
         self._axes: list[int] = []  # along which the actuators push
         self.restart()
 
@@ -49,7 +51,15 @@ class Geofence:
             self._sent.append((time, action))
 
     def expected(self, time: float) -> Floats | None:
-        return None if self._time is None else self._predict(time)[0] + self._middle
+        return None if self._time is None else self.on_path(self._predict(time)[0] + self._middle)
+
+    def on_path(self, position: Floats) -> Floats:
+        """Moved across onto the curve that the part keeps to, if it has one."""
+        position = position - self._middle
+        if self._path is not None:
+            along = position[self._axes[0]] / self._half.max()
+            position[1 - self._axes[0]] = self._path @ along ** np.arange(3)
+        return position + self._middle
 
     def see(self, time: float, position: Floats) -> None:
         position = position - self._middle
@@ -75,10 +85,10 @@ class Geofence:
         """From the region's middle."""
         return self._position
 
-    def fit(self) -> bool:
+    def fit(self, span: float = SPAN) -> bool:
         """Estimate the gains, the drag and the delay again. False if they are not clear."""
         times, positions = map(np.array, zip(*self._seen, strict=True))
-        step = math.ceil(SPAN / self._period)
+        step = math.ceil(span / self._period)
         index = np.arange(len(times) - 2 * step)[:, None] + step * np.arange(3)
         index = index[times[index[:, 2]] - times[index[:, 0]] < 3 * step * self._period]
         times, positions = times[index], positions[index]
@@ -92,6 +102,10 @@ class Geofence:
         self._drag = np.clip(-found.others.diagonal(), 0, 1 / self._period)
         strongest = abs(self._gains).max(0)
         self._axes = sorted({*abs(self._gains).argmax(0)[strongest > 0.1 * strongest.max()]})
+        if len(self._axes) == 1:
+            along, across = positions[:, 1, self._axes[0]], positions[:, 1, 1 - self._axes[0]]
+            powers = (along[:, None] / self._half.max()) ** np.arange(3)
+            self._path = robust_fit(powers, across, np.ones(len(along)), np.array([0, 0.1, 0.1]), 1)
         return True
 
     def limit(self, action: Floats, time: float, planned: bool = False) -> Floats:
@@ -100,6 +114,8 @@ class Geofence:
         A `planned` action brakes by itself, so less is kept in hand.
         """
         assert self.response
+        if self._time is None:  # it has not been seen since a restart
+            return 0 * action
         position, velocity = self._predict(time + self.response.delay)
         soon = max(SOON, 2 * self._period)
         wall = self._wall + planned * TRUSTED * (self._room - self._wall)
@@ -115,11 +131,16 @@ class Geofence:
                 action = np.clip(action - side * excess * gains / (gains @ gains), *self._limits)
         return action
 
-    def centring(self, time: float, rate: float) -> Floats:
-        """The action of a critically damped spring to the middle, of `rate` radians a second."""
+    def centring(self, time: float, rate: float, pull: bool = True) -> Floats:
+        """The action of a critically damped spring to the middle, of `rate` radians a second.
+
+        With no `pull` it only brakes.
+        """
         assert self.response
+        if self._time is None:
+            return 0 * self._limits[0]
         position, velocity = self._predict(time + self.response.delay)
-        wanted = -rate * (rate * position + 2 * velocity) + np.minimum(self._drag, 2 * rate) * velocity
+        wanted = -rate * (pull * rate * position + 2 * velocity) + np.minimum(self._drag, 2 * rate) * velocity
         return np.asarray(np.linalg.pinv(self._gains[self._axes]) @ wanted[self._axes])
 
     def _predict(self, time: float) -> tuple[Floats, Floats]:

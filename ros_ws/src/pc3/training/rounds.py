@@ -25,7 +25,7 @@ from pc3.training.workspace import reserved
 
 log = logging.getLogger("pc3")
 
-READY = 3  # seconds near the goal that a model must have learned from, to be worth a trial
+READY = 1.5  # seconds near the goal that a model must have learned from, to be worth a trial
 TRYING = 80  # seconds that a model's trials may take
 ADVICE = {
     trials.NEVER_NEAR: "raise the drive's limit or widen the region, or go on with more --rounds",

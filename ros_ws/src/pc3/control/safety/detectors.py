@@ -11,6 +11,8 @@ NOISY = 0.1  # the share of values that change between frames of a camera with s
 PATIENCE = 4  # repeats from a camera without noise, before one counts
 DOUBT = 0.3  # what a vote for "reversed" must exceed to count
 VERDICT = 4.0  # the sum of what is left, which takes six frames at least
+VOTE_PERIOD = 0.02  # seconds; a faster camera's frames share a vote
+WEAK = 0.1  # of the reach: a command that friction may outweigh, and that so casts no vote
 
 
 class Freeze:
@@ -42,6 +44,7 @@ class Reversal:
     def __init__(self, manifest: Manifest, filter: Filter) -> None:
         self._filter = filter
         self._floor = (NOTICEABLE * manifest.latent.max_jump) ** 2
+        self._share = min(1, manifest.period / VOTE_PERIOD)
         self._signs = 1 - 2 * np.eye(len(manifest.actuators), dtype=np.float32)
         self.reset(np.zeros(0))
 
@@ -55,5 +58,6 @@ class Reversal:
             self._filter.correct(state, error, end - start, True, doubt)
             ours, theirs = surprise**2, float(error.dot(error))
             vote = (ours - theirs) / (ours + theirs + doubt * self._floor)
-            self._votes[i] = min(max(0, self._votes[i] + vote - DOUBT), VERDICT + 1)
+            vote *= abs(state.item(i - len(self._signs))) > WEAK
+            self._votes[i] = min(max(0, self._votes[i] + self._share * (vote - DOUBT)), VERDICT + 1)
         return max(self._votes) > VERDICT

@@ -171,9 +171,12 @@ def _search(
     cover = (along / contrast).op("Clip", 0, 1)
     off = (changed - cover * (along + along - cover * contrast)) / (contrast * 0.03 + 2 * FAINT**2)
     other = (changed / max(template.contrast, 3 * FAINT) ** 2).op("Clip", 0, 1).op("Sqrt")
-    votes = cover / (off + 1) + other * UNEXPECTED
-    raw = votes.reshape(count, len(solid)) @ np.full((len(solid), 1), 1 / len(solid))
-    scores = (raw.reshape(*shape) @ _peak_filter(part, shape[1])).reshape(1, count)
+    mean = np.full((len(solid), 1), 1 / len(solid))
+    alike, unlike = (
+        (votes.reshape(count, len(solid)) @ mean).reshape(*shape) @ peaks
+        for votes, peaks in zip((cover / (off + 1), other), _peak_filters(part, shape[1]), strict=True)
+    )
+    scores = (alike + unlike).reshape(1, count)
 
     prior = prior.reshape(1, count) + SURPRISE
     if part.decoys is not None:
@@ -203,8 +206,11 @@ def _solid_points(template: Template) -> NDArray[np.int64]:
     return np.asarray(solid[np.searchsorted(mass, shares * mass[-1])])
 
 
-def _peak_filter(part: Part, count: int) -> Floats:
-    """A sharp and a blurred part both stand out from their surround; a person behind does not."""
+def _peak_filters(part: Part, count: int) -> tuple[Floats, Floats]:
+    """For what has the part's colour, however blurred; and for what has another, if it is thin.
+
+    Either stands out from its surround, as a person behind does not.
+    """
     apart = abs(np.subtract.outer(range(count), range(count)))
     apart = np.minimum(apart, count - apart) if part.hinged else apart
 
@@ -213,8 +219,10 @@ def _peak_filter(part: Part, count: int) -> Floats:
         return np.asarray(weights / weights.sum(0))
 
     if part.hinged:
-        return 0.6 * blur(0.7) + 1.4 * blur(count / 80) - 2 * blur(count / 16)
-    return 1.3 * (blur(2) - blur(12))  # wide, because a pole across it may split its peak
+        own = 0.6 * blur(0.7) + 1.4 * blur(count / 80) - 2 * blur(count / 16)
+        return own, 2 * UNEXPECTED * (blur(0.8) - blur(count / 60))
+    own = 1.3 * (blur(2) - blur(12))  # wide, because a pole across it may split its peak
+    return own, UNEXPECTED * own
 
 
 def _refine(picture: _Picture, parts: Sequence[Part], pose: Value) -> tuple[Value, Value]:
