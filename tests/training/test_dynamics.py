@@ -30,7 +30,9 @@ def test_swings_at_the_bottom_tell_how_it_falls_from_the_top():
     guessed, actions = guessed_clips(encoder, codes, data, PERIOD, 10, 5)
     sines, cosines = ((guessed.numpy()[:, :3] - bias) @ np.linalg.inv(weight)).T
     before, now, after = np.unwrap(np.arctan2(sines, cosines), axis=0)
-    expected = acceleration(now, actions.numpy()[:, :2, 0].mean(1)) - (after - before) / (2 * PERIOD)
+    expected = acceleration(now, actions.numpy()[:, :2, 0].mean(1)) - (after - before) / (
+        2 * PERIOD
+    )
     misses = abs((after - 2 * now + before) / PERIOD**2 - expected)[np.cos(now) > 0.8]
     assert len(misses) > 100 and np.median(misses) < 4
 

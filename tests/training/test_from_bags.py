@@ -22,7 +22,6 @@ from pc3.support.errors import InputError
 from pc3.training.config import Recipe
 from pc3.training.data import dataset
 from pc3.training.data.bags import Bags
-from pc3.training.encoders.polish import Polish
 from pc3.training.lesson import Lesson
 from pc3.training.pipeline import train_on_bags
 from pc3_cli.main import main

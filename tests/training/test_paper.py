@@ -6,8 +6,8 @@ from pc3 import Controller
 from pc3.bundle.bundle import Bundle
 from pc3.sim.tasks import load_task
 from pc3.training.data.simulated import Simulation
-from pc3.training.encoders.pixel_networks import Centroids
 from pc3.training.dynamics.gaussian import GaussianDynamics
+from pc3.training.encoders.pixel_networks import Centroids
 from pc3_cli.main import main
 
 

@@ -37,8 +37,12 @@ def test_a_bare_rod_before_a_cluttered_room_is_learned_from_python(tmp_path):
 def test_a_model_that_cannot_hold_is_not_handed_over_and_a_run_goes_on(rig_file, tmp_path, capsys):
     out, weak = tmp_path / "rounds", {"motor": {"low": -0.1, "high": 0.1, "unit": "N m"}}
     camera = {"width": 200, "height": 150}
-    rig = rig_file("pendulum", rate=25, camera=camera, actuators=weak, physics={"damping": {"hinge": 3}})
-    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump({"dynamics_steps": 600, "max_prediction_error": 1}))
+    rig = rig_file(
+        "pendulum", rate=25, camera=camera, actuators=weak, physics={"damping": {"hinge": 3}}
+    )
+    (tmp_path / "recipe.yaml").write_text(
+        yaml.safe_dump({"dynamics_steps": 600, "max_prediction_error": 1})
+    )
     command = ["learn", rig, "--out", str(out), "--recipe", str(tmp_path / "recipe.yaml")]
     assert main([*command, "--rounds", "1"]) == 1
     assert f"{trials.NEVER_NEAR}: raise the drive's limit" in capsys.readouterr().err

@@ -1,21 +1,17 @@
-from contextlib import closing
-
-import numpy as np
 import pytest
 import torch
-from pc3.training.encoders.pixel_networks import Centroids
 
 from pc3.analysis.evaluate import evaluate
 from pc3.bundle.bundle import Bundle
-from pc3.sim.mujoco_plant import MujocoPlant
 from pc3.sim.rig_file import load_rig
 from pc3.support.errors import InputError, Pc3Error
-from pc3.training import checks, model, optimise
+from pc3.training import checks, optimise
 from pc3.training.config import Recipe
 from pc3.training.data.dataset import Foregrounds
 from pc3.training.data.simulated import Simulation
 from pc3.training.dynamics.network import Dynamics
 from pc3.training.encoders.centroids import Encoder
+from pc3.training.encoders.pixel_networks import Centroids
 from pc3.training.export import graphs
 from pc3.training.model import fit_model
 from pc3.training.pipeline import train
@@ -102,7 +98,9 @@ def test_a_fold_is_seen_without_labels(pixels):
         ({"encoder_steps": 1, "dynamics_steps": 1}, "imprecise: its predic"),
     ],
 )
-def test_a_flawed_latent_is_retrained_and_then_refused(rig, source, tmp_path, caplog, changes, flaw):
+def test_a_flawed_latent_is_retrained_and_then_refused(
+    rig, source, tmp_path, caplog, changes, flaw
+):
     recipe = rig.recipe.model_copy(update=changes | {"attempts": 2})
     with pytest.raises(Pc3Error, match=f"no bundle written: the latent is {flaw}"):
         fit_model(Centroids(source, recipe), recipe, 0, tmp_path, None)

@@ -58,7 +58,10 @@ def test_bare_parts_are_told_from_shadows_cables_and_people(rig, hinged):
     found, frames, joints = swing_ups(*rig)
     assert [part.hinged for part in found.parts] == hinged
     track = Sequence(found.graph(), found.view, found.scene)(frames)
-    errors, believed = degrees_off(track.code, joints, len(frames) / 12), explained(track.code, track.evidence)
+    errors, believed = (
+        degrees_off(track.code, joints, len(frames) / 12),
+        explained(track.code, track.evidence),
+    )
     assert believed.mean() > 0.95
     assert np.median(errors) < 0.2 and (errors[believed] > 5).mean() < 0.01
 
@@ -106,4 +109,6 @@ def test_a_robust_fit_ignores_a_fifth_of_wild_measurements(seed):
     inputs, truth = np.column_stack([np.ones(200), rng.normal(size=(200, 2))]), rng.normal(size=3)
     targets = inputs @ truth + rng.normal(0, 0.01, 200)
     targets[:40] += rng.uniform(2, 10, 40)
-    np.testing.assert_allclose(robust_fit(inputs, targets, np.ones(200), np.zeros(3)), truth, atol=0.02)
+    np.testing.assert_allclose(
+        robust_fit(inputs, targets, np.ones(200), np.zeros(3)), truth, atol=0.02
+    )

@@ -19,7 +19,9 @@ PlannerOption = Annotated[
 ]
 Delay = Annotated[
     float | None,
-    Parameter(help="Seconds of loop delay; by default the longer of the model's and the rig file's."),
+    Parameter(
+        help="Seconds of loop delay; by default the longer of the model's and the rig file's."
+    ),
 ]
 ImageTopic = Annotated[str | None, Parameter(help="The bag's camera, if it has several.")]
 CommandTopic = Annotated[str | None, Parameter(help="The bag's commands, if it has several.")]

@@ -64,4 +64,6 @@ def confirm(bench: "Rig", bag: Path, seconds: float, yes: bool) -> None:
     print(describe_rate(bag, bench.photograph().nbytes / loop.period / 10, True), file=sys.stderr)
     if not yes:
         limits = ", ".join(f"{a.low:g} to {a.high:g} {a.unit}".strip() for a in loop.actuators)
-        ask_consent(f"The rig will swing and spin for about {seconds:g} s, at {limits}", "collecting")
+        ask_consent(
+            f"The rig will swing and spin for about {seconds:g} s, at {limits}", "collecting"
+        )

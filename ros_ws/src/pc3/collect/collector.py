@@ -32,7 +32,7 @@ LONGEST, PULSES = 10, 80  # times the travel of a pulse at the limit; and how ma
 FAR = 44, 0.22, 0.45  # a sweep that may show the part: in pixels, within these shares of the region
 TRAVEL, WIDEST = 1.15, 0.65  # of its length, that shows what is behind it; of the region, at most
 NEAR_SIDE = 0.2  # of the region, from its middle: where pulses go inward and stay there
-BRIEF = 0.3, 0.55, 0.4, 0.25, 0.7, 0.35, 0.5, 0.3, 0.6, 0.45  # of a pulse's length
+BRIEF = 0.3, 0.55, 0.4, 0.25, 0.7, 0.6, 0.35, 0.3, 0.5, 0.45  # of a pulse's length
 RAMP = 8  # seconds from no push to the strongest
 WIND_DOWN = 3  # seconds in which the part is brought to the middle and let go
 CENTRING = 4  # radians a second: the stiffness of that
@@ -138,12 +138,22 @@ class Collector:
             position = self._carrier.locate(shading.corrected, None if self._blind else expected)
             if position is not None:  # what jumps, or is off the part's path, is something else
                 slack = np.maximum(SLACK[0], SLACK[1] * self._carrier.size)
-                jumped = expected is not None and abs(position - expected) > slack * (2 + self._unseen)
-                position = None if np.any(jumped | (abs(position - fence.on_path(position)) > slack)) else position
+                jumped = expected is not None and abs(position - expected) > slack * (
+                    2 + self._unseen
+                )
+                position = (
+                    None
+                    if np.any(jumped | (abs(position - fence.on_path(position)) > slack))
+                    else position
+                )
         self._unseen = self._unseen + 1 if covered or (fence and position is None) else 0
         if self._blind and covered:
             raise Pc3Error("the rig is hidden, or the camera has moved")
-        if self._blind and fence and (not fence.response or self._unseen * self.loop.period > BRAKING):
+        if (
+            self._blind
+            and fence
+            and (not fence.response or self._unseen * self.loop.period > BRAKING)
+        ):
             raise Pc3Error(HIDDEN)
         if not fence or position is None:
             return 0
@@ -169,7 +179,11 @@ class Collector:
                 wanted = np.clip(wanted, *(strength * self._limits))
                 if fence and not explorer and step % round(REFIT / period) == 0:
                     fence.fit()
-                action = fence.limit(wanted, self._time, bool(explorer and explorer.planning)) if fence else wanted
+                action = (
+                    fence.limit(wanted, self._time, bool(explorer and explorer.planning))
+                    if fence
+                    else wanted
+                )
                 if explorer:
                     explorer.overruled(abs(action - wanted).max())
                 yield action
@@ -200,7 +214,9 @@ class Collector:
         recent, unclear, aside = list[sweeps.Sweep](), 0, False
         for number in range(PULSES):
             which = number % len(signs)
-            frames = yield from self._filmed(self._pulse(which, signs[which] * strength, not aside), 0.03)
+            frames = yield from self._filmed(
+                self._pulse(which, signs[which] * strength, not aside), 0.03
+            )
             sweep = yield from self._ponder(sweeps.Sweep, frames, self._box, ignored)
             sent, signs[which] = signs[which], -signs[which]
             if sweep.centre is not None and not sweep.crowded:
@@ -218,8 +234,12 @@ class Collector:
                 self._fence = Geofence(
                     self._box, self._carrier.size, self.loop.period, self._limits
                 )
-                yield from self._find_response(strength, flows)
-                return min(strength, 1) / 2
+                if (yield from self._find_response(strength)):
+                    return min(strength, 1) / 2
+                self._fence = self._carrier = None  # it may have been the pole
+                if (unclear := unclear + 1) > 2:
+                    raise Pc3Error("what moves in the region does not follow the commands clearly")
+                far = min(1.3 * sweep.length, WIDEST * side)
             if widest and (unclear := unclear + 1) > 3:
                 raise Pc3Error(
                     "no one part stands out in the region: make it contrast with what is behind "
@@ -236,28 +256,28 @@ class Collector:
                 )
         raise Pc3Error("something else keeps moving in the region; keep out of the camera's view")
 
-    def _find_response(self, strength: float, flows: Floats) -> Iterator[Floats]:
-        """Brief pulses of mixed lengths, each towards the middle.
+    def _find_response(self, strength: float) -> Generator[Floats, None, bool]:
+        """Whether the part answers brief pulses of mixed lengths clearly.
 
         A pole can keep time with even ones, and its pull then passes for the drive's.
         """
         fence = self._fence
         assert fence
-        for turn in range(4):
-            for share in BRIEF:
-                for which, flow in enumerate(flows):
-                    inward = np.sign(-flow @ fence.position) or 1
-                    size = min(1, 0.8 * strength / share)
-                    yield from pulse(self._push(which, inward * size), self.loop.period, share, 0)
+        for turn in range(2):
+            for number, share in enumerate(BRIEF):
+                size = (-1) ** (number + turn) * min(1, 0.8 * strength / share)
+                for which in range(len(self._rest)):
+                    yield from pulse(self._push(which, size), self.loop.period, share, 0)
             if fence.fit() or (turn and fence.fit(SLOW_SPAN)):
-                return
-            strength *= GROWTH
-        raise Pc3Error("what moves in the region does not follow the commands clearly enough")
+                return True
+        return False
 
     def _pulse(self, which: int, size: float, back: bool) -> Iterator[Floats]:
         """Past the limit it gets longer, which a long rail or a weak drive needs."""
         pause = int(self._rng.integers(1, 4))  # even ones would set a pole swinging
-        return pulse(self._push(which, size), self.loop.period, max(abs(size), 1) ** 0.5, pause, back)
+        return pulse(
+            self._push(which, size), self.loop.period, max(abs(size), 1) ** 0.5, pause, back
+        )
 
     def _push(self, which: int, size: float) -> Floats:
         return np.asarray(np.diag(np.clip(size, -1, 1) * abs(self._limits).max(0))[which])

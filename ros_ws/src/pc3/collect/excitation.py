@@ -14,7 +14,9 @@ HIGHEST, LOWEST = (1, 2.4), (0.3, 0.7)  # Hz: where a sweep begins and ends
 SPELL = 3, 6  # seconds of one sweep, and of the pushes between two
 
 
-def pulse(action: Floats, period: float, stretch: float = 1, pause: int = 2, back: bool = True) -> Iterator[Floats]:
+def pulse(
+    action: Floats, period: float, stretch: float = 1, pause: int = 2, back: bool = True
+) -> Iterator[Floats]:
     """There and `back`: a free mass ends at rest, and with `back` where it began."""
     for sign in 1, -1, *[-1, 1] * back, *[0] * pause:
         yield from [sign * action] * max(1, round(stretch * PULSE / period))

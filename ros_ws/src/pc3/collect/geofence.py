@@ -73,17 +73,14 @@ class Geofence:
         self._time = time
         overshoot = abs(position) - self._wall
         margin = np.maximum(self._margin * (1 - self._period / FORGETTING), WARY * overshoot)
-        self._margin = np.clip(margin, MARGINS[0] * self._room, self._room / 2)
+        # Where an arm turns away from the camera, it goes further than it seems to.
+        bend = 0 if self._path is None else min(abs(self._path[2]) / self._half.max(), MARGINS[0])
+        self._margin = np.clip(margin, (MARGINS[0] + bend) * self._room, self._room / 2)
         self._wall = np.where(overshoot < 0, self._room - self._margin, self._wall)
 
     @property
     def outside(self) -> bool:
         return bool((abs(self._position) > self._half).any())
-
-    @property
-    def position(self) -> Floats:
-        """From the region's middle."""
-        return self._position
 
     def fit(self, span: float = SPAN) -> bool:
         """Estimate the gains, the drag and the delay again. False if they are not clear."""
@@ -140,7 +137,10 @@ class Geofence:
         if self._time is None:
             return 0 * self._limits[0]
         position, velocity = self._predict(time + self.response.delay)
-        wanted = -rate * (pull * rate * position + 2 * velocity) + np.minimum(self._drag, 2 * rate) * velocity
+        wanted = (
+            -rate * (pull * rate * position + 2 * velocity)
+            + np.minimum(self._drag, 2 * rate) * velocity
+        )
         return np.asarray(np.linalg.pinv(self._gains[self._axes]) @ wanted[self._axes])
 
     def _predict(self, time: float) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pc3 import names
 from pc3.bags.compression import FrameCompressor
-from pc3.bags.entries import own_entry, first_entry
+from pc3.bags.entries import first_entry, own_entry
 from pc3.bags.types import writer
 from pc3.bags.writer import BagWriter
 from pc3.bundle.manifest import Loop

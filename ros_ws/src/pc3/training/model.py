@@ -16,8 +16,8 @@ from pc3.support.errors import InputError
 from pc3.training import checks
 from pc3.training.config import Recipe
 from pc3.training.data.dataset import Dataset, Sightings
-from pc3.training.dynamics.fit import fit_jointly, fit_polish, refit_dynamics, refit_windows
 from pc3.training.dynamics.extrapolation import guessed_clips
+from pc3.training.dynamics.fit import fit_jointly, fit_polish, refit_dynamics, refit_windows
 from pc3.training.dynamics.network import Dynamics
 from pc3.training.encoders.learner import Kind, Learner
 from pc3.training.encoders.polish import Polish
@@ -119,11 +119,15 @@ def _refit(
     timing = data.source.loop.period, refit_windows(data).shape[1], model.dynamics.velocity_scale
     guessed = guessed_clips(encoder, codes, data, *timing) if data.source.recorded else None
     checkpoint = folder / "dynamics.pt"
-    losses |= refit_dynamics(model.dynamics, codes, data, steps, seed + 1, checkpoint, None, guessed)
+    losses |= refit_dynamics(
+        model.dynamics, codes, data, steps, seed + 1, checkpoint, None, guessed
+    )
     errors = checks.prediction_errors(model.dynamics, codes, data)
     results = model.checks | {"prediction_error": check_precision(errors, recipe)}
     seen = model.seen._replace(code=codes)
-    return Model(encoder, model.dynamics, seen, results, model.losses | losses, errors, delay, guessed)
+    return Model(
+        encoder, model.dynamics, seen, results, model.losses | losses, errors, delay, guessed
+    )
 
 
 def _dynamics_of(bundle: Bundle) -> Dynamics:

@@ -32,7 +32,10 @@ class FineStabiliser:
         x, y, w, h = view.crop
         self._corners = np.array([[x, x + w, x, x + w], [y, y, y + h, y + h], [1, 1, 1, 1]], float)
         self._sharpening = cache(self._make_sharpening)
-        self._colourful, self._greyed = bool(np.ptp(self._reference, axis=2).max() > COLOURFUL), False
+        self._colourful, self._greyed = (
+            bool(np.ptp(self._reference, axis=2).max() > COLOURFUL),
+            False,
+        )
         self.misfit = 0.0
         self.warp: Floats | None = None
         self.seen = self._reference[::4, ::4]  # a sample of the last frame, as it came
@@ -73,7 +76,9 @@ class FineStabiliser:
             frame = np.asarray(filled, np.uint8)
         self._shading(frame)
         corrected = self._shading.corrected
-        if blur := self._edges.blur:  # give the background its detail back, and the rig its contrast
+        if (
+            blur := self._edges.blur
+        ):  # give the background its detail back, and the rig its contrast
             gain, offset = self._sharpening(blur)
             cv2.scaleAdd(corrected, gain, offset, corrected)
         return corrected

@@ -53,7 +53,9 @@ class Sequence:
             codes.append(code)
             places = (x[:, ::-1].copy() for x in (encoder.centres, encoder.pivots))
             moved = np.eye(3) if warp is None else warp
-            rows.append((code, np.array(evidence, "f"), *places, encoder.noise.copy(), steady, moved))
+            rows.append(
+                (code, np.array(evidence, "f"), *places, encoder.noise.copy(), steady, moved)
+            )
         track = Track(*map(np.array, zip(*rows, strict=True)))
         for place in track.centres, track.pivots:
             place[:] = view.crop[:2] + view.shrink * (place + 0.5)

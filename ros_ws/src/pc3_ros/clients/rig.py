@@ -13,7 +13,7 @@ from std_srvs.srv import SetBool
 from pc3 import names
 from pc3.bags import types
 from pc3.bags.compression import FrameCompressor
-from pc3.bags.entries import own_entry, first_entry
+from pc3.bags.entries import first_entry, own_entry
 from pc3.bags.recorder import Recorder
 from pc3.bags.writer import BagWriter, Entry
 from pc3.bundle.manifest import Loop
@@ -139,7 +139,9 @@ class LiveRig:
 
     def _take_command(self, command: Command) -> None:
         assert self._recorder
-        self._recorder.offer(own_entry(names.APPLIED, time.time_ns(), types.writer.command(command)))
+        self._recorder.offer(
+            own_entry(names.APPLIED, time.time_ns(), types.writer.command(command))
+        )
         if command.reason and self._driving:
             raise Pc3Error(reasons.STOPPED + command.reason.removeprefix(reasons.STOPPED))
         if not command.reason:

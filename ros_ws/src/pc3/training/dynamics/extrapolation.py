@@ -56,7 +56,9 @@ def guessed_clips(
     rng, turning = np.random.default_rng(0), np.arange(count) >= count - hinges
     still = _terms(now, 0 * speeds, 0 * pushes[:, 0], hinges) @ series
     # A swing from the top is at twice the root of the largest pull.
-    fastest = np.maximum(np.quantile(abs(speeds), 0.995, 0), turning * 2.3 * abs(still).max(0) ** 0.5)
+    fastest = np.maximum(
+        np.quantile(abs(speeds), 0.995, 0), turning * 2.3 * abs(still).max(0) ** 0.5
+    )
     low, high = np.where(turning, [[-math.pi], [math.pi]], np.quantile(now, [0.005, 0.995], 0))
     pose, speed = rng.uniform(low, high, (CLIPS, count)), rng.uniform(-1, 1, (CLIPS, count))
     speed *= fastest * rng.uniform(0.2, 1, (CLIPS, 1))

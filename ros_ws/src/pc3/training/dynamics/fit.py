@@ -115,7 +115,9 @@ def refit_dynamics(
     if guessed:
         more = len(codes) + torch.arange(guessed[0][..., 0].numel()).view(len(guessed[0]), -1)
         more = more[torch.arange(round(GUESSED * len(windows))) % len(more)]
-        codes, actions = (torch.cat([x, y.flatten(0, 1)]) for x, y in zip((codes, actions), guessed, strict=True))
+        codes, actions = (
+            torch.cat([x, y.flatten(0, 1)]) for x, y in zip((codes, actions), guessed, strict=True)
+        )
         windows = torch.cat([windows, more])
     projections, anchors = normals(codes)
     model, infer = family or (dynamics, None)

@@ -23,7 +23,9 @@ class Soap(torch.optim.Optimizer):
         for weights in group["params"]:
             if weights.grad is not None:
                 gradient = weights.grad.view(len(weights), -1)
-                weights.sub_(_direction(self.state[weights], gradient).view_as(weights), alpha=group["lr"])
+                weights.sub_(
+                    _direction(self.state[weights], gradient).view_as(weights), alpha=group["lr"]
+                )
 
 
 def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
@@ -45,6 +47,8 @@ def _direction(state: dict[str, Any], gradient: Tensor) -> Tensor:
 
 
 def _axes(spread: Tensor) -> Tensor:
-    steady = spread.double() + (1e-9 * spread.trace() + 1e-30) * torch.eye(len(spread), device=spread.device)
+    steady = spread.double() + (1e-9 * spread.trace() + 1e-30) * torch.eye(
+        len(spread), device=spread.device
+    )
     axes: Tensor = torch.linalg.eigh(steady)[1].float()
     return axes

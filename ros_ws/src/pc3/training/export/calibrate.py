@@ -35,7 +35,9 @@ def latent_settings(seen: Sightings, data: Clips, velocity_scale: float, gains: 
     )
 
 
-def for_the_rig(gains: Gains, weights: Weights, period: float, authority: float) -> tuple[Gains, Weights]:
+def for_the_rig(
+    gains: Gains, weights: Weights, period: float, authority: float
+) -> tuple[Gains, Weights]:
     """Defaults that suit a fast camera and a strong drive. A recipe's own values stay.
 
     Without this, noise reaches a strong drive at its limits, and a plan uses all of the region.

@@ -49,9 +49,7 @@ def describe(
         rig=data.source.name,
         **dict(loop),
         view=data.view,
-        latent=calibrate.latent_settings(
-            model.seen, data, model.dynamics.velocity_scale, gains
-        ),
+        latent=calibrate.latent_settings(model.seen, data, model.dynamics.velocity_scale, gains),
         weights=weights.model_copy(update={"velocity": weights.velocity + doubt}),
         walls=walls,
         terminal=recipe.terminal,

@@ -75,6 +75,11 @@ def _first_parts(
     """A slide, a pendulum, or both links of a double pendulum."""
     if not region:
         pivot, share, length = hinge.fixed_pivot(hinge.ridges(changes[: 2 * scene.VARIED]))
+        if share <= ON_A_PIVOT:  # a thick rod has a ridge along each edge, unless it is blurred
+            changes = np.stack(
+                [cv2.GaussianBlur(_without_lines(one), (0, 0), 3) for one in changes]
+            )
+            pivot, share, length = hinge.fixed_pivot(hinge.ridges(changes[: 2 * scene.VARIED]))
         if share > ON_A_PIVOT:
             nothing = np.zeros((len(frames), 0))
             whole = _hinged([], nothing, frames, background, changes, pivot, length)
@@ -83,6 +88,10 @@ def _first_parts(
             return [whole] if whole else []
     slide = find_slide(frames, background, changes, region)
     return [slide] if slide else []
+
+
+def _without_lines(change: Floats) -> Floats:
+    return np.asarray(cv2.morphologyEx(change, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)))
 
 
 def _links(whole: Part, frames: Image, background: Image, changes: Floats) -> list[Part]:

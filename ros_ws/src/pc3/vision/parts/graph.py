@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
 from numpy.typing import NDArray
+from onnx import numpy_helper
 
 from pc3.runtime.onnx_graph import GraphBuilder
 from pc3.runtime.onnx_value import Value
@@ -174,7 +174,9 @@ def _search(
     mean = np.full((len(solid), 1), 1 / len(solid))
     alike, unlike = (
         (votes.reshape(count, len(solid)) @ mean).reshape(*shape) @ peaks
-        for votes, peaks in zip((cover / (off + 1), other), _peak_filters(part, shape[1]), strict=True)
+        for votes, peaks in zip(
+            (cover / (off + 1), other), _peak_filters(part, shape[1]), strict=True
+        )
     )
     scores = (alike + unlike).reshape(1, count)
 

@@ -5,7 +5,9 @@ import numpy as np
 from pc3.support.arrays import Floats
 
 
-def robust_fit(inputs: Floats, targets: Floats, weights: Floats, ridge: Floats, tolerance: float = 1e-9) -> Floats:
+def robust_fit(
+    inputs: Floats, targets: Floats, weights: Floats, ridge: Floats, tolerance: float = 1e-9
+) -> Floats:
     """Coefficients (k,) for inputs (n, k), under a Cauchy loss whose scale follows the misses.
 
     `ridge` (k,) holds each coefficient at 0, as strongly as that many samples would. The scale is
