@@ -17,6 +17,7 @@ from pc3.vision.parts.template import extent
 
 SEEN = 0.22  # of its usual evidence
 STEADY = 0.5  # of its best evidence: what it has in every frame if its looks are known
+JUMP = 0.6  # of its travel: a change of speed between frames that no real part makes
 PASSING = 0.2  # the share of those frames in which it is in the middle half of its travel
 SPACING = (
     30,
@@ -40,10 +41,11 @@ class Carrier:
         evidence, places = zip(*(self._best(f, self._starts) for f in frames), strict=True)
         self._least = SEEN * float(np.median(evidence))
         self.steady = bool(min(evidence) > STEADY * max(evidence))  # in all of those frames
-        # The hole that a part leaves in a wrong background is only ever at its two extremes.
+        # The hole that a part leaves in a wrong background jumps between its two extremes.
         along = np.array(places)[:, np.ptp(places, axis=0).argmax()]
         shares = (along - along.min()) / (np.ptp(along) + 1e-9)
-        self.passing = float(np.mean(abs(shares - 0.5) < 0.25))
+        smooth = abs(np.diff(places, 2, axis=0)).max() < JUMP * np.ptp(along)
+        self.passing = float(smooth * np.mean(abs(shares - 0.5) < 0.25))
         self.travel = float((np.ptp(places, axis=0) / self.size).max())  # in its own lengths
 
     @classmethod
