@@ -47,7 +47,7 @@ def for_the_rig(
         code_gain = 1 - (1 - gains.code_gain) ** (1 / stretch)
         gains = Gains(code_gain=code_gain, velocity_gain=gains.velocity_gain / stretch**2)
     if weights == recipe_for_recordings().weights:
-        action = weights.action * max(1, authority / USUAL_AUTHORITY) ** 1.75
+        action = weights.action * (1 + (authority / USUAL_AUTHORITY) ** 1.75)
         change = action * USUAL_PERIOD / period
         weights = weights.model_copy(update={"action": action, "change": change})
     return gains, weights
