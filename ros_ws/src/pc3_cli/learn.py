@@ -10,7 +10,16 @@ from cyclopts import Parameter, validators
 from pc3 import names
 from pc3.support.errors import InputError
 from pc3_cli import rig_access
-from pc3_cli.options import Image, Namespace, NoEndStops, RecipeFile, Region, Seed, Yes
+from pc3_cli.options import (
+    Image,
+    Namespace,
+    NoEndStops,
+    RecipeFile,
+    Region,
+    Seed,
+    TrainingDevice,
+    Yes,
+)
 from pc3_cli.train import read_recipe
 
 
@@ -24,6 +33,7 @@ def learn(
     no_end_stops: NoEndStops = False,
     rounds: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=100))] = None,
     recipe: RecipeFile = None,
+    device: TrainingDevice = None,
     image: Image = names.IMAGE,
     namespace: Namespace = "/",
     seed: Seed = 0,
@@ -45,7 +55,7 @@ def learn(
     if not (goal or task):
         raise InputError("give --goal: the picture that `pc3 collect --goal FILE.png` took")
     picture = read_picture(str(goal)) if goal else None
-    chosen = read_recipe(recipe, settings.own_recipe if settings else None)
+    chosen = read_recipe(recipe, settings.own_recipe if settings else None, device)
 
     from pc3.support.progress import waiting
 

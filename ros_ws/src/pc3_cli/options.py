@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
@@ -13,6 +13,9 @@ Model = Annotated[
     Parameter(help="A bundle's folder or a shipped model's name; the rig's own by default."),
 ]
 DeviceOption = Annotated[Device, Parameter(help="Where the networks run.")]
+TrainingDevice = Annotated[
+    Literal["cpu", "cuda"] | None, Parameter(help="Where the dynamics are fitted; cpu by default.")
+]
 BackendOption = Annotated[Backend, Parameter(help="What computes the planner's dynamics.")]
 PlannerOption = Annotated[
     Method | None, Parameter(help="How plans are found; by default as the model says.")

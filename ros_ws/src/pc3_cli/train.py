@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from pc3.support.errors import InputError
-from pc3_cli.options import CommandTopic, ImageTopic, Jobs, RecipeFile, Region, Seed, job_count
+from pc3_cli.options import (
+    CommandTopic,
+    ImageTopic,
+    Jobs,
+    RecipeFile,
+    Region,
+    Seed,
+    TrainingDevice,
+    job_count,
+)
 
 if TYPE_CHECKING:
     from pc3.sim.task import Resettable
@@ -27,6 +36,7 @@ def train(
     family: bool = False,
     preset: Preset = "default",
     recipe: RecipeFile = None,
+    device: TrainingDevice = None,
     image_topic: ImageTopic = None,
     command_topic: CommandTopic = None,
     seed: Seed = 0,
@@ -61,7 +71,7 @@ def train(
     if len(sources) == 1 and not _is_bag(source := sources[0]):
         if goal or action_limit or region:
             raise InputError(f"{source} is not a bag; a simulated rig has its own goal and limits")
-        task = _simulated(source, preset, recipe)
+        task = _simulated(source, preset, recipe, device)
         out = out or Path("out", task.name + "-family" * family)
 
         with waiting("loading torch"):
@@ -81,7 +91,7 @@ def train(
     if not all(0 < limit < float("inf") for limit in action_limit or ()):
         raise InputError(f"--action-limit must be above 0, not {min(action_limit or ()):g}")
     picture = read_picture(str(goal)) if goal else None
-    chosen = read_recipe(recipe, Recipe.tuned_like(last.manifest) if last else None)
+    chosen = read_recipe(recipe, Recipe.tuned_like(last.manifest) if last else None, device)
     bags = [Path(source).expanduser() for source in sources]
     out = out or Path("out", f"{bags[0].resolve().name.partition('.')[0]}_model")
     command = shlex.join(["pc3", "train", *(bag.name for bag in bags), *options])
@@ -109,12 +119,13 @@ def train(
         )
 
 
-def read_recipe(path: Path | None, base: "Recipe | None") -> "Recipe":
+def read_recipe(path: Path | None, base: "Recipe | None", device: str | None = None) -> "Recipe":
     from pc3.support.yaml_file import read_yaml
     from pc3.training.config import recipe_for_recordings
 
     base = base or recipe_for_recordings()
-    return base if path is None else base.edited(read_yaml(path), path)
+    recipe = base if path is None else base.edited(read_yaml(path), path)
+    return recipe.edited({"device": device}, "--device") if device else recipe
 
 
 def _by_variant(sources: list[Path]) -> tuple[list[Path], list[int]]:
@@ -144,7 +155,9 @@ def _is_bag(source: str) -> bool:
     return path.is_dir() and (not named or any(PART.fullmatch(p.name) for p in path.iterdir()))
 
 
-def _simulated(source: str, preset: Preset, recipe: Path | None) -> "Resettable":
+def _simulated(
+    source: str, preset: Preset, recipe: Path | None, device: str | None
+) -> "Resettable":
     from pc3.sim.paper.task import PaperTask
     from pc3.sim.task import Resettable
     from pc3.sim.tasks import load_task
@@ -156,4 +169,4 @@ def _simulated(source: str, preset: Preset, recipe: Path | None) -> "Resettable"
         if not isinstance(task, PaperTask):
             raise InputError(NOT_THE_PAPERS)
         base = task.published_recipe
-    return task.model_copy(update={"recipe": read_recipe(recipe, base)})
+    return task.model_copy(update={"recipe": read_recipe(recipe, base, device)})

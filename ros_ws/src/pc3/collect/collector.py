@@ -28,6 +28,7 @@ from pc3.vision.shading import LOWEST, Shading
 Result = TypeVar("Result")
 
 SMALLEST, GROWTH = 0.04, 1.4  # the first pulse, as a share of the limit, and each one over the last
+UNSTUCK = 0.2  # a pulse that overcomes any usual friction
 LONGEST, PULSES = 10, 80  # times the travel of a pulse at the limit; and how many may be needed
 FAR = 44, 0.22, 0.45  # a sweep that may show the part: in pixels, within these shares of the region
 TRAVEL, WIDEST = 1.15, 0.65  # of its length, that shows what is behind it; of the region, at most
@@ -166,7 +167,7 @@ class Collector:
     def _run(self, seconds: float) -> Generator[Floats, None, None]:
         period, explorer, strength = self.loop.period, self._explorer, SMALLEST
         if self.region and not self._fence:
-            strength = yield from self._find_part((yield from self._come_to_rest()))
+            strength = yield from self._find_part(*(yield from self._come_to_rest()))
         fence, steps = self._fence, round(seconds / period)
         actions: Iterable[Floats] = itertools.islice(
             shaking(self._limits, period, self._rng), steps
@@ -193,8 +194,11 @@ class Collector:
             assert fence
             yield fence.limit(fence.centring(self._time, rate), self._time)
 
-    def _come_to_rest(self) -> Generator[Floats, None, Image]:
-        """Until the middle of the region is still. Returns a mask of what never is."""
+    def _come_to_rest(self) -> Generator[Floats, None, tuple[Image, float]]:
+        """Until the middle of the region is still.
+
+        Returns a mask of what never is, and the share of the picture that sways elsewhere.
+        """
         deadline, (x, y, w, h) = self._time + PATIENCE, self._box
         while self._time < deadline:
             frames = yield from self._filmed(
@@ -202,10 +206,11 @@ class Collector:
             )
             mask = yield from self._ponder(sweeps.restless, frames)
             if mask[y + h // 4 : y + h - h // 4, x + w // 4 : x + w - w // 4].mean() < 0.1:
-                return mask
+                idle = yield from self._ponder(sweeps.Sweep, frames, self._box, mask)
+                return mask, idle.elsewhere
         raise Pc3Error(f"the region was never still in {PATIENCE} s; let the rig come to rest")
 
-    def _find_part(self, ignored: Image) -> Generator[Floats, None, float]:
+    def _find_part(self, ignored: Image, sway: float) -> Generator[Floats, None, float]:
         """Larger and larger pulses, until one shows the part. Returns their strength."""
         x, y, w, h = self._box
         middle, side = np.array([x + w / 2, y + h / 2]), max(w, h)
@@ -245,8 +250,8 @@ class Collector:
                     "no one part stands out in the region: make it contrast with what is behind "
                     "it, and give it a region at least three times its length"
                 )
-            astray = astray + 1 if not moved and sweep.elsewhere > STIR else 0
-            if astray > 2:
+            astray = astray + 1 if not moved and sweep.elsewhere > 1.5 * sway + STIR else 0
+            if astray > 2 and strength > UNSTUCK:
                 raise Pc3Error("what the pulses move is not in the region; move one to the other")
             if which == len(signs) - 1 and not (widest or (aside and sweep.length > far / 2)):
                 strength *= GROWTH ** (0.6 if sweep.length > 0.65 * far else 1)

@@ -118,7 +118,7 @@ class Explorer:
             return False
         failure = fault or (trials.NOT_HELD if held else trials.NEVER_NEAR) * (not passed)
         failure = failure or trials.FENCED * (self._braked > BRAKED)
-        effort = float(np.sqrt(np.mean(np.square(best[len(best) // 2 :] or [0]))))
+        effort = float(np.sqrt(np.mean(np.square(best[len(best) // 2 :] or [self._rest]))))
         self.trials.append(
             Trial(start=start, end=self._time, held=held, effort=effort, failure=failure)
         )

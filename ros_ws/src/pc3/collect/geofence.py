@@ -59,7 +59,7 @@ class Geofence:
         if self._path is not None:
             along = position[self._axes[0]] / self._half.max()
             position[1 - self._axes[0]] = self._path @ along ** np.arange(3)
-        return position + self._middle
+        return np.asarray(position + self._middle)
 
     def see(self, time: float, position: Floats) -> None:
         position = position - self._middle
@@ -135,7 +135,7 @@ class Geofence:
         """
         assert self.response
         if self._time is None:
-            return 0 * self._limits[0]
+            return np.zeros(self._limits.shape[1])
         position, velocity = self._predict(time + self.response.delay)
         wanted = (
             -rate * (pull * rate * position + 2 * velocity)

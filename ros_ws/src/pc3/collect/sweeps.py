@@ -86,7 +86,8 @@ def backgrounds(frames: Image, region: Box, ignored: Image) -> list[Image]:
     places = np.add(np.argwhere(masks[furthest]), (y, x))
     axis = np.linalg.svd(places - places.mean(0), full_matrices=False)[2][0]
     along = (np.moveaxis(np.indices(ignored.shape), 0, -1) - np.median(places, 0)) @ axis
-    return [np.where(sign * along[..., None] < 0, *frames[ends]) for sign in (1, -1)]
+    first, second = frames[ends]
+    return [np.where(sign * along[..., None] < 0, first, second) for sign in (1, -1)]
 
 
 def _shaped(mask: Image, operation: int, size: int) -> Image:

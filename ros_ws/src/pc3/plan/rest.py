@@ -9,7 +9,7 @@ DRAG, SETTLING = 0.85, 400  # what is left of the velocity after each step, and 
 
 
 def settled(dynamics: Dynamics, states: Floats, code_size: int) -> Floats:
-    """Where `states` (count, n) end with no action and much drag, those nearest the middle first."""
+    """Where `states` (count, n) end with no action and much drag; the most central first."""
     states, rest = states.copy(), np.zeros(states.shape[1] - 2 * code_size, np.float32)
     for state in states:
         for _ in range(SETTLING):

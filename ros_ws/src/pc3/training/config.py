@@ -41,6 +41,7 @@ class Recipe(Schema):
     polish: bool = True
     dynamics_steps: int = Field(3000, ge=1, le=1_000_000)
     width: int = Field(64, ge=4, le=512)
+    device: Literal["cpu", "cuda"] = "cpu"  # where the dynamics are fitted
     task_size: int = Field(3, ge=1, le=64)  # this and the next are for a family
     policy_steps: int = Field(10_000, ge=1, le=1_000_000)
     attempts: int = Field(3, ge=1, le=100)

@@ -10,6 +10,7 @@ from pc3.bundle.manifest import Actuator, Box, scaled
 from pc3.control.settings import Settings
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
+from pc3.training.optimise import check_device
 from pc3.training.config import Recipe, recipe_for_recordings
 
 USED = 0.5  # of each limit, that the recorded commands must reach
@@ -36,6 +37,7 @@ class Lesson:
         if self.recipe.paper:
             raise InputError("the paper's training needs random states, which recordings lack")
         self.check_region(self.region)
+        check_device(self.recipe.device)
 
     def check_region(self, box: Box | None) -> None:
         if box and self.recipe.generic:

@@ -120,7 +120,7 @@ def _refit(
     guessed = guessed_clips(encoder, codes, data, *timing) if data.source.recorded else None
     checkpoint = folder / "dynamics.pt"
     losses |= refit_dynamics(
-        model.dynamics, codes, data, steps, seed + 1, checkpoint, None, guessed
+        model.dynamics, codes, data, steps, seed + 1, checkpoint, None, guessed, recipe.device
     )
     errors = checks.prediction_errors(model.dynamics, codes, data)
     results = model.checks | {"prediction_error": check_precision(errors, recipe)}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from pc3.support.errors import InputError
 from pc3.support.files import atomic
 from pc3.support.progress import track
 from pc3.training.dynamics.soap import Soap
@@ -24,6 +25,12 @@ class Adam(NamedTuple):
     steady: bool = False  # no warm-up of the rate or the decay, and no cooling
     clip: bool = True  # the whole gradient, which couples losses that share no weights
     soap: bool = False  # in the gradients' eigenbasis, with no decay
+
+
+def check_device(device: str) -> None:
+    if device == "cuda" and not torch.cuda.is_available():
+        why = "finds no GPU" if torch.version.cuda else "is a build with no CUDA"
+        raise InputError(f"cannot train on cuda: torch {torch.__version__} {why}")
 
 
 def optimise(

@@ -24,6 +24,7 @@ from pc3.training.export.packing import describe, pack
 from pc3.training.lesson import Lesson
 from pc3.training.meta.family import blind_recipe, fit_family
 from pc3.training.model import Model, fit_model, train_on
+from pc3.training.optimise import check_device
 from pc3.training.paper import fit_as_published
 from pc3.training.workspace import workspace
 
@@ -45,7 +46,7 @@ def train(
     With `family`, the model is of all the task's variants.
     """
     check_destination(out, overwrite)
-    recipe = task.recipe
+    check_device((recipe := task.recipe).device)
     if start:
         check_model_fits(task, start.manifest)
         if (has := start.manifest.view.frames) != (

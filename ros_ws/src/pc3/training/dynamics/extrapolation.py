@@ -70,8 +70,8 @@ def guessed_clips(
             change = period / 2 * _terms(pose + period / 4 * speed, speed, action, hinges) @ series
             pose, speed = pose + period / 2 * (speed + change / 2), speed + change
             speed = speed.clip(-2 * fastest, 2 * fastest)
-    guessed = coordinates(np.stack(poses, 1), turning.tolist()) @ head[0] + head[1]
-    guessed = torch.tensor(guessed, dtype=torch.float32)
+    path = coordinates(np.stack(poses, 1), turning.tolist()) @ head[0] + head[1]
+    guessed = torch.tensor(path, dtype=torch.float32)
 
     def states(pairs: Tensor) -> Tensor:
         return torch.cat([pairs[:, 1], scale * (pairs[:, 1] - pairs[:, 0])], 1)

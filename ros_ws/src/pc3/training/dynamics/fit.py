@@ -102,6 +102,7 @@ def refit_dynamics(
     checkpoint: Path,
     family: tuple[nn.Module, Callable[[torch.Generator, int], Tensor]] | None = None,
     guessed: tuple[Tensor, Tensor] | None = None,
+    device: str = "cpu",
 ) -> dict[str, list[float]]:
     """The same on frozen codes, with some starts knocked off the surface of poses.
 
@@ -121,6 +122,8 @@ def refit_dynamics(
         windows = torch.cat([windows, more])
     projections, anchors = normals(codes)
     model, infer = family or (dynamics, None)
+    tables = windows, codes, actions, projections, anchors
+    windows, codes, actions, projections, anchors = (table.to(device) for table in tables)
 
     def terms(generator: torch.Generator, step: int) -> dict[str, Tensor]:
         index = windows[torch.randint(len(windows), (BATCH,), generator=generator)]
@@ -128,14 +131,16 @@ def refit_dynamics(
         noise[KNOCKED:] = 0
 
         def knock(frame: int) -> Tensor:
-            return (noise @ projections[anchors[index[:, frame]]]).flatten(1)
+            return (noise.to(device) @ projections[anchors[index[:, frame]]]).flatten(1)
 
         own = dynamics
         if infer:
             own = dynamics.given(infer(generator, step)[data.variants[index[:, 0]]])
         return _prediction(own, codes[index], actions[index], generator, knock)
 
-    return optimise(model, terms, steps, PRECISE, seed, checkpoint)
+    curves = optimise(model.to(device), terms, steps, PRECISE, seed, checkpoint)
+    model.cpu()
+    return curves
 
 
 def _prediction(
@@ -144,6 +149,7 @@ def _prediction(
     actions: Tensor,
     generator: torch.Generator,
     knock: Callable[[int], Tensor] | None = None,
+    device: str = "cpu",
 ) -> dict[str, Tensor]:
     """It starts from a filtered state, as the planner does.
 
@@ -176,5 +182,7 @@ def _prediction(
 def _curvature(
     dynamics: Dynamics, state: Tensor, action: Tensor, generator: torch.Generator
 ) -> Tensor:
-    steps = [CURVATURE_STEP * torch.randn(x.shape, generator=generator) for x in (state, action)]
+    steps = [
+        CURVATURE_STEP * torch.randn(x.shape, generator=generator).to(x) for x in (state, action)
+    ]
     return CURVATURE_WEIGHT * losses.curvature(dynamics, state, action, *steps)

@@ -262,7 +262,7 @@ def _refine(picture: _Picture, parts: Sequence[Part], pose: Value) -> tuple[Valu
 
 def _unhidden(parts: Sequence[Part], pose: Value) -> Value:
     """For each template point (1, n): 0 where the next part passes over it, and else 1."""
-    places, masks = _places(parts, pose).split([4] * len(parts), 1), []
+    places, masks = _places(parts, pose).split([4] * len(parts), 1), list[Value]()
     for part, child, own, other in zip(parts, parts[1:], places, places[1:], strict=False):
         assert part.template and child.template
         along, across = part.template.points.T
