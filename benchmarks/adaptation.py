@@ -22,16 +22,16 @@ from pc3.control.signals import SECOND, Latent
 from pc3.sim.mujoco_plant import MujocoPlant
 from pc3.sim.rig_file import Rig, load_rig
 from pc3.training.export.packing import valued
-from pc3.training.meta.gentle.offline import Settings
+from pc3.training.meta.gentle.offline import GentleSettings
 from pc3.training.pipeline import train
 
 SEEDS = 41, 42, 43  # never used for tuning
 POINT_SEEDS = 44, 45, 46  # nor these; Point-Robot was tuned on other goals
 EPISODES = UNSEEN + 100  # the hundred before have informed the adapter
 RECIPES = {
-    "ours": Settings(),
-    "every context relabelled": Settings(logged=0),
-    "no relabelling": Settings(relabel=False),
+    "ours": GentleSettings(),
+    "every context relabelled": GentleSettings(logged=0),
+    "no relabelling": GentleSettings(relabel=False),
 }
 RETURNS = {"given context, training goals": -5.5, "given context, held-out goals": -7.5}
 BASELINES = 0, 5, 10, 15, 19  # the unseen rigs that also get a model of their own

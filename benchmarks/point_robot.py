@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pc3.training.meta.gentle.offline import Settings, fit_gentle
+from pc3.training.meta.gentle.offline import GentleSettings, fit_gentle
 from pc3.training.meta.gentle.protocols import given_context, one_shot
 from pc3.training.meta.gentle.td3bc import Log
 
@@ -49,7 +49,9 @@ def logs(goal: Tensor, generator: torch.Generator) -> Log:
     return Log(*(field.flatten(1, 2) for field in play(repeated, generator, noisy)))
 
 
-def returns(seed: int, settings: Settings, goal_seed: int = PUBLISHED_GOALS) -> dict[str, float]:
+def returns(
+    seed: int, settings: GentleSettings, goal_seed: int = PUBLISHED_GOALS
+) -> dict[str, float]:
     generator, goal = torch.Generator().manual_seed(seed), goals(goal_seed)
     log = logs(goal, generator)
     with tempfile.TemporaryDirectory() as folder:

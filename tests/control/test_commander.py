@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pc3.bundle.manifest import Loop
 from pc3.control.adaptation.nudges import PROBE, PULSE, Nudging
 from pc3.control.commander import Commander
 from pc3.control.safety import reasons as rules
 from pc3.control.safety.limits import Hardware
-from pc3.control.signals import Latent, Plan
+from pc3.control.signals import Command, Latent, Plan
 
 T = 20_000_000
 
@@ -172,3 +173,17 @@ def test_a_probe_leaves_a_free_mass_near_its_start_whatever_the_frames_and_limit
         place, speed = place + gap * (speed + gap * force[0] / 2), speed + gap * force[0]
         assert abs(force[0]) <= 5.6 + 1e-9 and abs(place) < 0.3
     assert force is None and abs(speed) < 0.4
+
+
+def test_a_collector_drives_only_with_no_model_and_its_fault_stops_for_good(bundle, armed):
+    def request(step, action=20.0, fault=""):
+        return Command(step * T, np.array([action]), None, None, fault), step * T
+
+    assert armed.direct(*request(2)).reason == rules.ANOTHER_MODEL
+    commander = Commander(Loop(period=0.02, actuators=bundle.manifest.actuators))
+    assert commander.direct(*request(0)).action == 0
+    assert commander.arm(0) == ""
+    assert commander.direct(*request(1)).action == 10
+    assert commander.direct(*request(2, fault="hidden")).action == 0
+    assert commander.direct(*request(3)).reason == rules.STOPPED + "hidden"
+    assert commander.direct(*request(4, np.nan)).reason == rules.NOT_FINITE

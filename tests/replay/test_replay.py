@@ -28,7 +28,7 @@ def test_the_stored_runs_are_reproduced(stored_bag, rig, backend):
 def test_one_changed_weight_fails_in_its_stage(stored_bag, bundle, tmp_path, graph):
     model = onnx.ModelProto()
     model.CopyFrom(getattr(bundle, graph))
-    name = {"encoder": "project.weight", "dynamics": "weight_2", "value": "skip"}[graph]
+    name = {"encoder": "head.weight", "dynamics": "weight_2", "value": "skip"}[graph]
     (tensor,) = (tensor for tensor in model.graph.initializer if tensor.name == name)
     weights = numpy_helper.to_array(tensor).copy()
     weights.flat[abs(weights).argmax()] *= 1.05

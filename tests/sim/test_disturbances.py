@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.conditions import disturbed_rig
 from pc3.sim.disturbances import Disturbances
-from pc3.sim.drive import Drive
+from pc3.sim.drive import SimulatedDrive
 from pc3.sim.mujoco_plant import MujocoPlant
 from pc3.sim.sensor import Sensor
 from pc3.sim.task import Camera
@@ -19,7 +19,9 @@ def test_the_drive_is_late_weak_and_has_a_dead_band():
     faults = Disturbances(delay=0.06, jitter=0.005, dead_band=0.05, gain_error=0.15)
     outputs, delays, times = set(), [], np.arange(0, 0.1, 0.0005)
     for seed in range(100):
-        drive = Drive(np.array([-10.0]), np.array([10.0]), faults, np.random.default_rng(seed))
+        drive = SimulatedDrive(
+            np.array([-10.0]), np.array([10.0]), faults, np.random.default_rng(seed)
+        )
         drive.command(np.array([99.0]), 0)
         delays.append(next(t for t in times if drive.output(t)))
         outputs.add(round(drive.output(1)[0], 6))

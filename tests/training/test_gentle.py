@@ -4,7 +4,7 @@ import torch
 from benchmarks import oracle, point_robot
 from pc3.training.meta.gentle.ensembles import Ensembles
 from pc3.training.meta.gentle.networks import deep
-from pc3.training.meta.gentle.offline import Settings, fit_gentle
+from pc3.training.meta.gentle.offline import GentleSettings, fit_gentle
 from pc3.training.meta.gentle.task_encoder import TaskEncoder
 from pc3.training.meta.gentle.td3bc import Log, Td3Bc
 
@@ -52,7 +52,7 @@ def test_relabelling_gives_others_points_each_task_s_own_labels(generator):
 
 
 def test_point_robot_beats_a_task_blind_policy():
-    found = point_robot.returns(0, Settings(updates=1000, rows=32, width=32, rate=1e-2))
+    found = point_robot.returns(0, GentleSettings(updates=1000, rows=32, width=32, rate=1e-2))
     assert found["given context, training goals"] > -8.5  # task-blind: -12.86
     assert found["given context, held-out goals"] > -12  # -15.90
     assert found["one-shot, training goals"] > -19.79  # standing still
@@ -71,7 +71,7 @@ def test_tasks_may_differ_in_their_dynamics_alone(generator, tmp_path):
         action = torch.tanh(2 * state + 0.3 * torch.randn(400, 1))
         return Log(state, action, -state.abs(), state + gain * action, 0 * state)
 
-    settings = Settings(dynamics_differ=True, code_size=2, updates=800)
+    settings = GentleSettings(dynamics_differ=True, code_size=2, updates=800)
     model = fit_gentle([log(gain) for gain in (-1, -0.3, 0.3, 1)], settings, 0, tmp_path)
     errors = []
     for code in model.encode(log(0.7)), model.encode(log(-0.7)):

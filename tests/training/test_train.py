@@ -9,8 +9,8 @@ from pc3.training import checks, optimise
 from pc3.training.config import Recipe
 from pc3.training.data.dataset import Foregrounds
 from pc3.training.data.simulated import Simulation
-from pc3.training.dynamics.network import Dynamics
-from pc3.training.encoders.centroids import Encoder
+from pc3.training.dynamics.network import DynamicsNetwork
+from pc3.training.encoders.centroids import CentroidEncoder
 from pc3.training.encoders.pixel_networks import Centroids
 from pc3.training.export import graphs
 from pc3.training.model import fit_model
@@ -109,7 +109,7 @@ def test_a_flawed_latent_is_retrained_and_then_refused(
 
 def test_an_export_that_differs_from_torch_is_caught():
     torch.manual_seed(0)
-    dynamics, point = Dynamics(3, 2, 16, 5.0), (torch.randn(10, 8), torch.randn(10, 2))
+    dynamics, point = DynamicsNetwork(3, 2, 16, 5.0), (torch.randn(10, 8), torch.randn(10, 2))
     torch.nn.init.normal_(dynamics.last.weight, std=0.2)
     graph = graphs.export_dynamics(dynamics)
     assert graphs.check_dynamics(dynamics, graph, *point) < 1e-5
@@ -120,7 +120,7 @@ def test_an_export_that_differs_from_torch_is_caught():
 
 def test_training_on_the_strongest_pixels_is_training_the_whole_encoder(data, pixels):
     frames = next(data.batches(pixels.kept))
-    encoder = Encoder(pixels.foreground, 2, 3)
+    encoder = CentroidEncoder(pixels.foreground, 2, 3)
     whole = encoder.locate(pixels.foreground(frames)).code
     torch.testing.assert_close(
         encoder.locate(pixels.select(torch.arange(50))).code, whole, atol=5e-3, rtol=0

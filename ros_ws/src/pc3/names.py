@@ -7,6 +7,7 @@ DIAGNOSTICS = "/diagnostics"
 
 LATENT = "pc3/latent"
 PLAN = "pc3/plan"
+REQUEST = "pc3/request"  # from a collector, to a command node that has no model
 APPLIED = "pc3/applied"
 SETTINGS = "pc3/settings"
 TASK_CODE = "pc3/task_code"

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pc3.bags.bag import PART
 from pc3.bags.recording import Frame, Recording
 from pc3.bundle.bundle import Bundle
-from pc3.bundle.manifest import Box, Latent, View
+from pc3.bundle.manifest import Box, LatentSettings, View
 from pc3.control.signals import SECOND
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
@@ -74,7 +74,7 @@ class Tracker(NamedTuple):
     view: View
     framing: Framing
     shape: tuple[int, ...]  # of the stored frames: height and width
-    latent: Latent | None = None  # a model's limits on the evidence
+    latent: LatentSettings | None = None  # a model's limits on the evidence
 
     @classmethod
     def of_model(cls, bundle: Bundle, footage: Footage) -> Self:

@@ -52,7 +52,7 @@ class Actuator(Limits):
 
 
 class Loop(Schema):
-    """All that a command node must know. With no model, a state is just the wanted action."""
+    """All that a command node must know."""
 
     period: float = Field(ge=0.001, le=1)
     actuators: list[Actuator] = Field(min_length=1, max_length=16)
@@ -132,7 +132,7 @@ class Gains(Schema):
     velocity_gain: float = Field(0.25, gt=0, le=1)
 
 
-class Latent(Gains):
+class LatentSettings(Gains):
     """The state's layout, and how the Estimator weighs a frame against its prediction."""
 
     code_size: int = Field(ge=1, le=64)
@@ -221,7 +221,7 @@ class Manifest(Loop):
     format: Literal[1, 2]
     rig: str
     view: View
-    latent: Latent
+    latent: LatentSettings
     task_code: list[float] = Field([], max_length=64)
     family: Family | None = None
     weights: Weights

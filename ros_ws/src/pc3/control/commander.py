@@ -34,6 +34,7 @@ class Commander:
         self._clear = (
             Clearance(loop.walls, loop.latent.code_size) if isinstance(loop, Manifest) else None
         )
+        self._has_model = isinstance(loop, Manifest)
         self._period = loop.period * SECOND
         self._timeout = STALE * self._period
         self.guard = Guard(loop, hardware or Hardware.of(loop))
@@ -142,21 +143,43 @@ class Commander:
         self.late_plans += plan.step_at(stamp) != 0
         if self.nudging and self.nudging.nudge.balanced and self._past_a_wall(latent):
             return self.stop(stamp, reasons.NO_ROOM)._replace(latent=stamp)
+        return self._answer(stamp, action * self._reach, plan.stamp)
+
+    def direct(self, request: Command, now: int) -> Command:
+        """With no model: what a collector asks for, unless its `reason` names a fault."""
+        stamp, self._planned = request.stamp, now
+        cause = reasons.CLOCK_JUMP * self._arrive(stamp, now) or request.reason or self.overdue(now)
+        if self._has_model or request.action.shape != self._reach.shape:
+            cause = reasons.ANOTHER_MODEL
+        elif not math.isfinite(request.action.sum()):
+            cause = reasons.NOT_FINITE
+        if cause:
+            return self.stop(stamp, cause)._replace(latent=stamp)
+        self._fault = ""
+        return self._answer(stamp, request.action, None)
+
+    def _answer(self, stamp: int, action: Floats, plan: int | None) -> Command:
+        """For input that is healthy."""
         if nudged := self._nudged(stamp):
             return nudged
         if not self.armed:
             return self.hold(stamp, self.why_disarmed)._replace(latent=stamp)
-        return self._drive(stamp, action * self._reach, plan.stamp, "")
+        return self._drive(stamp, action, plan, "")
 
-    def _take(self, latent: Latent, now: int) -> str:
-        """Note the latent, and return what forbids acting on it."""
-        stamp, gap, waited = latent.stamp, latent.stamp - self._stamp, now - self._arrived
+    def _arrive(self, stamp: int, now: int) -> bool:
+        """Note a frame's time, and return whether a clock has jumped."""
+        gap, waited = stamp - self._stamp, now - self._arrived
         jumped = min(gap, waited) < 0 or abs(gap - waited) > self._timeout
         if self._timeout < waited and not jumped:  # nobody noticed at the time
             self.stop(stamp, reasons.NO_FRAMES)
         self._arrived, self._stamp = now, stamp
         if 0 < gap <= self._timeout:
             self._gaps.append(gap)
+        return jumped
+
+    def _take(self, latent: Latent, now: int) -> str:
+        """Note the latent, and return what forbids acting on it."""
+        stamp, jumped = latent.stamp, self._arrive(latent.stamp, now)
         lost = not 0 <= stamp - self._explained <= self._timeout
         before = self._doubt
         self._doubt = "" if latent.explained else latent.fault or reasons.UNEXPLAINED

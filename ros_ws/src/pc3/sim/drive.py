@@ -8,7 +8,7 @@ from pc3.sim.disturbances import Disturbances
 from pc3.support.arrays import Floats
 
 
-class Drive:
+class SimulatedDrive:
     """One episode's drive. Commands take effect in the order in which they were given."""
 
     def __init__(

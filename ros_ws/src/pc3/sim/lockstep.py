@@ -12,7 +12,6 @@ from pc3.bags.types import writer
 from pc3.bags.writer import BagWriter
 from pc3.bundle.manifest import Loop
 from pc3.collect.collector import Collector
-from pc3.collect.relay import relay
 from pc3.control.commander import Commander
 from pc3.control.signals import SECOND, Command
 from pc3.sim.task import Task
@@ -76,9 +75,8 @@ class LockstepRig:
         self._plant.close()
 
     def _command(self, wanted: Floats) -> Command:
-        plan, latent = relay(wanted, self._stamp, self._loop)
-        self._commander.accept(plan, self._stamp)
-        command = self._commander.command(latent, self._stamp)
+        request = Command(self._stamp, wanted, None, None, "")
+        command = self._commander.direct(request, self._stamp)
         if self._commander.stopped:
             raise Pc3Error(self._commander.stopped)
         return command

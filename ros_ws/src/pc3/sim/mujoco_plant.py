@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from pc3.sim.camera import SimulatedCamera
-from pc3.sim.drive import Drive
+from pc3.sim.drive import SimulatedDrive
 from pc3.sim.physics import Physics
 from pc3.sim.plant import Truth
 from pc3.sim.rig_file import JointRange, MujocoTask, Rig
@@ -45,7 +45,7 @@ class MujocoPlant:
     def reset(self, seed: int, to: Literal["start", "explore", "goal"] = "start") -> None:
         self._rng = np.random.default_rng(seed)
         for_drive, for_camera = self._rng.spawn(2)
-        self._drive = Drive(self._low, self._high, self.rig.disturbances, for_drive)
+        self._drive = SimulatedDrive(self._low, self._high, self.rig.disturbances, for_drive)
         self._camera.reset(for_camera)
         self._clock = 0.0
         self._hit_stop = False

@@ -22,7 +22,7 @@ class JointRange(Schema):
     velocity: Interval = (0, 0)
 
 
-class Region(Schema):
+class StartRegion(Schema):
     share: PositiveFloat = 1
     joints: dict[str, JointRange]
 
@@ -41,7 +41,7 @@ class MujocoTask(Task):
 class Rig(MujocoTask, Resettable):
     model: Path
     start: dict[str, JointRange]
-    explore: list[Region] = Field(min_length=1)
+    explore: list[StartRegion] = Field(min_length=1)
     physics: Physics = Physics()
     family: Ranges | None = None
 

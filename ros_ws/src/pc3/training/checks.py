@@ -7,7 +7,7 @@ from torch import Tensor
 
 from pc3.training.data.dataset import Dataset, Foregrounds
 from pc3.training.dynamics.fit import refit_windows
-from pc3.training.dynamics.network import Dynamics
+from pc3.training.dynamics.network import DynamicsNetwork
 from pc3.training.encoders.centroids import Pixels
 
 FOLD_FRAMES = 2000
@@ -18,7 +18,7 @@ UNLIKE = 0.5  # cosine similarity below which two foregrounds show different pos
 
 @torch.no_grad()
 def prediction_errors(
-    dynamics: Dynamics, codes: Tensor, data: Dataset, task_codes: Tensor | None = None
+    dynamics: DynamicsNetwork, codes: Tensor, data: Dataset, task_codes: Tensor | None = None
 ) -> dict[str, list[float]]:
     """How imprecise the latent is: the median error at each step of a held-out window.
 

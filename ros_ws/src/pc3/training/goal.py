@@ -9,7 +9,7 @@ from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
 from pc3.training.data.dataset import Dataset
 from pc3.training.data.goal_picture import without_hand
-from pc3.training.dynamics.network import Dynamics
+from pc3.training.dynamics.network import DynamicsNetwork
 from pc3.training.export.calibrate import spread_out
 from pc3.training.model import Model
 from pc3.vision.encoder import Encoder
@@ -66,7 +66,9 @@ def seconds_near(codes: Tensor, goal: Tensor, period: float) -> float:
 
 
 @torch.no_grad()
-def equilibrium(dynamics: Dynamics, codes: Tensor, pictured: Tensor, period: float) -> Tensor:
+def equilibrium(
+    dynamics: DynamicsNetwork, codes: Tensor, pictured: Tensor, period: float
+) -> Tensor:
     """The nearest pose in which the model stays with no action; or if none is near, the nearest.
 
     Candidates lie between recorded codes, so that they are poses which the rig can take.

@@ -10,8 +10,8 @@ from pc3.bundle.manifest import Actuator, Box, scaled
 from pc3.control.settings import Settings
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
-from pc3.training.optimise import check_device
 from pc3.training.config import Recipe, recipe_for_recordings
+from pc3.training.optimise import check_device
 
 USED = 0.5  # of each limit, that the recorded commands must reach
 

@@ -18,7 +18,7 @@ from pc3.training.config import Recipe
 from pc3.training.data.dataset import Dataset, Sightings
 from pc3.training.dynamics.extrapolation import guessed_clips
 from pc3.training.dynamics.fit import fit_jointly, fit_polish, refit_dynamics, refit_windows
-from pc3.training.dynamics.network import Dynamics
+from pc3.training.dynamics.network import DynamicsNetwork
 from pc3.training.encoders.learner import Kind, Learner
 from pc3.training.encoders.polish import Polish
 from pc3.training.flaws import Flawed, Folded
@@ -32,7 +32,7 @@ log = logging.getLogger("pc3")
 
 class Model(NamedTuple):
     encoder: onnx.ModelProto
-    dynamics: Dynamics
+    dynamics: DynamicsNetwork
     seen: Sightings  # in every training frame
     checks: dict[str, float]
     losses: dict[str, list[float]]
@@ -95,7 +95,7 @@ def _draw_model(
         dynamics, losses = _dynamics_of(start), start.manifest.provenance.losses
     else:
         scale = VELOCITY_SECONDS / data.source.loop.period
-        dynamics = Dynamics(learner.code_size, data.actions.shape[1], recipe.width, scale)
+        dynamics = DynamicsNetwork(learner.code_size, data.actions.shape[1], recipe.width, scale)
         steps = max(1, round(learner.effort * recipe.encoder_steps))
         losses = fit_jointly(learner, dynamics, steps, seed, folder)
     graph, seen, results = learner.finish()
@@ -130,11 +130,11 @@ def _refit(
     )
 
 
-def _dynamics_of(bundle: Bundle) -> Dynamics:
+def _dynamics_of(bundle: Bundle) -> DynamicsNetwork:
     """To train further. A family's become those of the one rig of its own task code."""
     latent, task_code = bundle.manifest.latent, np.array(bundle.manifest.task_code, np.float32)
     try:
         mlp = Mlp.from_onnx(bundle.dynamics).with_fixed_inputs(task_code)
     except KeyError:
         raise InputError("that model's dynamics are not PC3's own, so cannot train on") from None
-    return Dynamics.of(mlp, latent.code_size, latent.velocity_scale)
+    return DynamicsNetwork.of(mlp, latent.code_size, latent.velocity_scale)

@@ -18,7 +18,6 @@ from pc3.bags.recorder import Recorder
 from pc3.bags.writer import BagWriter, Entry
 from pc3.bundle.manifest import Loop
 from pc3.collect.collector import Collector
-from pc3.collect.relay import relay
 from pc3.control.camera_clock import CameraClock
 from pc3.control.estimator import MIN_GAP
 from pc3.control.safety import reasons
@@ -29,7 +28,7 @@ from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError, Pc3Error
 from pc3_ros.clients.visit import DISCOVERY, Visitor
 from pc3_ros.common.camera_topic import CameraTopic
-from pc3_ros.common.topics import APPLIED, LATENT, PLAN, SETTINGS, Bus
+from pc3_ros.common.topics import APPLIED, REQUEST, SETTINGS, Bus
 
 LAUNCH = "start robot.launch.py with hardware:=FILE and no model"
 
@@ -47,7 +46,7 @@ class LiveRig:
         # First, so that a command is taken in before a frame that is waiting beside it.
         bus.subscribe(node, APPLIED, lambda command: self._on_command(command))
         self._camera = CameraTopic(node, lambda data: self._on_frame(data), raw=True)
-        self._plan, self._latent = bus.publisher(node, PLAN), bus.publisher(node, LATENT)
+        self._request = bus.publisher(node, REQUEST)
         self._arm: Any = node.create_client(SetBool, names.ARM)
 
     def loop(self) -> Loop:
@@ -72,7 +71,8 @@ class LiveRig:
 
     def record(self, collector: Collector, bag: Path) -> None:
         self.photograph()
-        if self._node.count_publishers(self._node.resolve_topic_name(names.LATENT)) > 1:
+        topics = map(self._node.resolve_topic_name, (names.LATENT, names.REQUEST))
+        if sum(map(self._node.count_publishers, topics)) > 1:
             raise Pc3Error("an encoder node or another `pc3 collect` is running; stop it first")
         self._collector, self._clock, self._last = collector, CameraClock(), 0
         self._recorder: Recorder | None = None
@@ -130,7 +130,11 @@ class LiveRig:
         if abs(stamp - self._last) >= MIN_GAP * loop.period * SECOND:
             self._last, action = stamp, None
             if self._recorder and not self._done:
-                self._done = (action := self._collector.step(frame, stamp)) is None
+                try:
+                    self._done = (action := self._collector.step(frame, stamp)) is None
+                except Pc3Error as fault:
+                    self._send(self._safe, stamp, str(fault))
+                    raise
             self._send(self._safe if action is None else action, stamp)
         if self._recorder:
             raw = Entry(names.RECORDED + self._camera.name, self._camera.kind, arrival, data)
@@ -154,10 +158,8 @@ class LiveRig:
         assert hardware
         return hardware.safe
 
-    def _send(self, action: Floats, stamp: int) -> None:
-        plan, latent = relay(action, stamp, self._collector.loop)
-        self._plan(plan)
-        self._latent(latent)
+    def _send(self, action: Floats, stamp: int, fault: str = "") -> None:
+        self._request(Command(stamp, action, None, None, fault))
 
     def _decode(self, data: bytes) -> tuple[Image, int]:
         return read_image(types.typestore().deserialize_cdr(data, self._camera.kind))

@@ -52,6 +52,7 @@ LATENT = Channel(names.LATENT, JointState, writer.latent, messages.read_latent, 
 # A plan is first used a step after it is made, so the next one must not displace it.
 PLAN = Channel(names.PLAN, JointTrajectory, writer.plan, messages.read_plan, LAST_TWO)
 APPLIED = Channel(names.APPLIED, JointState, writer.command, messages.read_command, EVERY)
+REQUEST = Channel(names.REQUEST, JointState, writer.command, messages.read_command, NEWEST)
 SETTINGS = Channel(
     names.SETTINGS, String, writer.settings, messages.read_settings, LATCHED, LATCHED
 )

@@ -20,7 +20,7 @@ from pc3_ros.common.node_setup import NodeSetup
 from pc3_ros.common.parameters import declare
 from pc3_ros.common.process import spin
 from pc3_ros.common.timers import Alarm
-from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, Bus, publish_last
+from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, REQUEST, Bus, publish_last
 from pc3_ros.nodes.interlocks import COMMANDER, Interlocks
 from pc3_ros.nodes.turns import Turns
 
@@ -53,6 +53,8 @@ class CommandNode(LifecycleNode):
         # First, so that a plan is taken in before a latent that is waiting beside it.
         bus.subscribe(self, PLAN, self._on_plan)
         bus.subscribe(self, LATENT, self._on_latent)
+        if not setup.model:
+            bus.subscribe(self, REQUEST, self._on_request)
         self.create_service(SetBool, names.ARM, self._on_arm)
         self.create_service(Trigger, names.PULSE, partial(self._on_nudge, PULSE))
         self.create_service(Trigger, names.ADAPT, partial(self._on_nudge, PROBE))
@@ -99,6 +101,10 @@ class CommandNode(LifecycleNode):
             self._send(self._commander.command(latent, self._arrival(latent.stamp)))
 
         self._turns.take(latent.stamp, answer)
+
+    def _on_request(self, request: Command) -> None:
+        self._latent_came = self._now()
+        self._send(self._commander.direct(request, self._now()))
 
     def _watch(self) -> None:
         self._interlocks.check_silence()

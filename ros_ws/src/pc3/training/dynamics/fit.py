@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from pc3.control.state import assemble
 from pc3.training import losses
 from pc3.training.data.dataset import Dataset
-from pc3.training.dynamics.network import Dynamics
+from pc3.training.dynamics.network import DynamicsNetwork
 from pc3.training.dynamics.surface import normals
 from pc3.training.encoders.learner import Learner
 from pc3.training.encoders.polish import Polish
@@ -33,7 +33,7 @@ OUTLIER = 0.02  # code error past which the refit stops caring, as when a cart h
 
 
 def fit_jointly(
-    learner: Learner, dynamics: Dynamics, steps: int, seed: int, folder: Path
+    learner: Learner, dynamics: DynamicsNetwork, steps: int, seed: int, folder: Path
 ) -> dict[str, list[float]]:
     """PC3 on predictions one to four steps ahead; one step is too easy at camera rates."""
     data = learner.clips
@@ -68,7 +68,7 @@ def refit_windows(data: Dataset, held_out: bool = False) -> Tensor:
 
 
 def fit_polish(
-    dynamics: Dynamics,
+    dynamics: DynamicsNetwork,
     polish: Polish,
     raw: Tensor,
     data: Dataset,
@@ -94,7 +94,7 @@ def fit_polish(
 
 
 def refit_dynamics(
-    dynamics: Dynamics,
+    dynamics: DynamicsNetwork,
     codes: Tensor,
     data: Dataset,
     steps: int,
@@ -144,7 +144,7 @@ def refit_dynamics(
 
 
 def _prediction(
-    dynamics: Dynamics,
+    dynamics: DynamicsNetwork,
     truth: Tensor,
     actions: Tensor,
     generator: torch.Generator,
@@ -180,7 +180,7 @@ def _prediction(
 
 
 def _curvature(
-    dynamics: Dynamics, state: Tensor, action: Tensor, generator: torch.Generator
+    dynamics: DynamicsNetwork, state: Tensor, action: Tensor, generator: torch.Generator
 ) -> Tensor:
     steps = [
         CURVATURE_STEP * torch.randn(x.shape, generator=generator).to(x) for x in (state, action)

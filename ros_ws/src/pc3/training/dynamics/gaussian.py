@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from pc3.control.state import assemble
 from pc3.support.squareplus import sharpened
-from pc3.training.dynamics.network import Dynamics
+from pc3.training.dynamics.network import DynamicsNetwork
 
 
 class GaussianDynamics(nn.Module):
@@ -22,7 +22,7 @@ class GaussianDynamics(nn.Module):
         return code + self.change(hidden), self.log_std(hidden)
 
     @torch.no_grad()
-    def for_planning(self, reach: Tensor) -> Dynamics:
+    def for_planning(self, reach: Tensor) -> DynamicsNetwork:
         """The mean, in the state's layout and with the activation that the planner's kernel has."""
         size, width = self.change.weight.shape
         planned = _FirstOrder(size, len(reach), width, velocity_scale=1)
@@ -38,7 +38,7 @@ class GaussianDynamics(nn.Module):
         return planned
 
 
-class _FirstOrder(Dynamics):
+class _FirstOrder(DynamicsNetwork):
     """The code holds the velocity, so the network gives its change and not its acceleration."""
 
     def integrate(self, state: Tensor, action: Tensor, output: Tensor) -> Tensor:

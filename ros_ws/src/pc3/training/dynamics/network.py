@@ -12,7 +12,7 @@ from pc3.plan.mlp import Mlp
 ACCELERATION = 0.1  # the network's output unit, in the state's velocity units per step
 
 
-class Dynamics(nn.Module):
+class DynamicsNetwork(nn.Module):
     def __init__(self, code_size: int, actions: int, width: int, velocity_scale: float) -> None:
         super().__init__()
         self.code_size = code_size

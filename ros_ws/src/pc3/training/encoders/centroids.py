@@ -82,7 +82,7 @@ class Parts(NamedTuple):
         return self.code, self.evidence, self.centroids * (max(height, width) / 4) + middle
 
 
-class Encoder(nn.Module):
+class CentroidEncoder(nn.Module):
     def __init__(self, foreground: Foreground, parts: int, code_size: int) -> None:
         super().__init__()
         self.foreground = foreground

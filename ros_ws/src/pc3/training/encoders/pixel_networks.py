@@ -16,7 +16,7 @@ from pc3.training.data.clips import Source
 from pc3.training.data.dataset import SURVEY_FRAMES, Dataset, Foregrounds, spread
 from pc3.training.data.pictures import Pictures
 from pc3.training.data.view import moving_view
-from pc3.training.encoders.centroids import Encoder
+from pc3.training.encoders.centroids import CentroidEncoder
 from pc3.training.encoders.chain import ChainEncoder
 from pc3.training.encoders.generic import GenericEncoder
 from pc3.training.encoders.learner import Finished, Kind, Learner
@@ -54,7 +54,7 @@ class _PixelLearner(Learner):
 class _ByLooks(_PixelLearner):
     def __init__(self, kind: "_PixelKind", pixels: Foregrounds, parts: int, code_size: int) -> None:
         super().__init__(kind, pixels, parts, code_size)
-        self.encoder = self._network = Encoder(pixels.foreground, parts, code_size)
+        self.encoder = self._network = CentroidEncoder(pixels.foreground, parts, code_size)
 
     def see(self, index: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         chosen = self._pixels.select(index)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pc3.bundle.manifest import Box, Gains, Latent, Region, Walls, Weights
+from pc3.bundle.manifest import Box, Gains, LatentSettings, Region, Walls, Weights
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
 from pc3.training.config import recipe_for_recordings
@@ -17,7 +17,9 @@ VISITED = 0.8  # of the way that the recordings went, which leaves the plans roo
 INSIDE = 0.7  # of the way from the region's middle to its side: the planner's wall, at most
 
 
-def latent_settings(seen: Sightings, data: Clips, velocity_scale: float, gains: Gains) -> Latent:
+def latent_settings(
+    seen: Sightings, data: Clips, velocity_scale: float, gains: Gains
+) -> LatentSettings:
     """Bounds on a believable frame, with room for a knock and for a part half lost in clutter."""
     codes, evidence = seen.code, seen.evidence
     pairs = codes[data.windows(2)]
@@ -25,7 +27,7 @@ def latent_settings(seen: Sightings, data: Clips, velocity_scale: float, gains: 
     least, most = np.quantile(evidence.numpy(), [0.001, 0.999], 0) * [[1 / 3], [2]]
     if seen.noise.numel():  # its evidence is a score, which says nothing near 0
         least, most = least_evidence(evidence.numpy()), np.full_like(most, 10)
-    return Latent(
+    return LatentSettings(
         **dict(gains),
         code_size=codes.shape[1],
         velocity_scale=velocity_scale,

@@ -17,7 +17,7 @@ from pc3.support.arrays import Floats
 from pc3.support.errors import Pc3Error
 from pc3.support.progress import waiting
 from pc3.training.data.dataset import Dataset, sight
-from pc3.training.dynamics.network import Dynamics
+from pc3.training.dynamics.network import DynamicsNetwork
 from pc3.vision.encoder import OUTPUTS, Encoder
 
 TOLERANCE = 1e-3  # in the code's standard deviations
@@ -52,7 +52,7 @@ def export_encoder(encoder: nn.Module, data: Dataset) -> tuple[onnx.ModelProto, 
 
 
 @torch.no_grad()
-def export_dynamics(dynamics: Dynamics) -> onnx.ModelProto:
+def export_dynamics(dynamics: DynamicsNetwork) -> onnx.ModelProto:
     """The integrator is linear, so it folds into the skip matrix and the last layer."""
     c = dynamics.code_size
     m = dynamics.first.in_features // 2 - c
@@ -72,7 +72,7 @@ def export_dynamics(dynamics: Dynamics) -> onnx.ModelProto:
 
 
 def check_dynamics(
-    dynamics: Dynamics,
+    dynamics: DynamicsNetwork,
     model: onnx.ModelProto,
     states: Tensor,
     actions: Tensor,

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pc3.control.adaptation.transitions import TAPER
 from pc3.support.arrays import Floats
-from pc3.training.dynamics.network import Dynamics
+from pc3.training.dynamics.network import DynamicsNetwork
 from pc3.training.meta.contexts import Contexts, rows_of
 from pc3.training.meta.gentle.task_encoder import TaskEncoder
 from pc3.training.optimise import Adam, optimise
@@ -24,7 +24,7 @@ STRIDE = 2  # steps between the rows that a running rig takes
 
 def calibrate(
     encoder: TaskEncoder,
-    decoder: Dynamics,
+    decoder: DynamicsNetwork,
     task_codes: Tensor,
     contexts: Contexts,
     seed: int,
@@ -61,7 +61,7 @@ def calibrate(
 
 
 @torch.no_grad()
-def _probed(decoder: Dynamics, task_codes: Tensor, contexts: Contexts) -> Floats:
+def _probed(decoder: DynamicsNetwork, task_codes: Tensor, contexts: Contexts) -> Floats:
     """The probes again, on the variants by turns: a strong one swings much further."""
     probes = torch.from_numpy(contexts.probes)
     turns = torch.arange(max(len(probes), len(task_codes)))
@@ -73,7 +73,7 @@ def _probed(decoder: Dynamics, task_codes: Tensor, contexts: Contexts) -> Floats
 
 
 @torch.no_grad()
-def _surplus(variant: Dynamics, contexts: Contexts, points: Tensor) -> Tensor:
+def _surplus(variant: DynamicsNetwork, contexts: Contexts, points: Tensor) -> Tensor:
     """The y of rows with these points (rows, STEPS, n + m), if the rig were exactly `variant`."""
     state, action = points.tensor_split([contexts.rows.state_size], -1)
     gap: Tensor = variant(state, action) - contexts.baseline(state, action)

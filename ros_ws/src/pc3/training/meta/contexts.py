@@ -13,7 +13,7 @@ from pc3.control.planner import Planner
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
 from pc3.training.data.dataset import Dataset
-from pc3.training.dynamics.network import Dynamics
+from pc3.training.dynamics.network import DynamicsNetwork
 from pc3.training.meta.gentle.ensembles import Ensembles
 from pc3.training.meta.gentle.rows import draw, padded
 
@@ -37,7 +37,7 @@ class Rows:
         self.variants = data.variants[index[kept, 0]]
 
     @torch.no_grad()
-    def errors(self, dynamics: Dynamics) -> Tensor:
+    def errors(self, dynamics: DynamicsNetwork) -> Tensor:
         state, action = torch.from_numpy(self._points).tensor_split([self.state_size], -1)
         predicted = dynamics(state, action).numpy()
         return torch.from_numpy(transitions.mean_error(self._codes, predicted))
@@ -47,7 +47,7 @@ class Contexts:
     """y is the task-blind model's error, over `unit`."""
 
     def __init__(
-        self, rows: Rows, blind: Bundle, baseline: Dynamics, count: int, seed: int
+        self, rows: Rows, blind: Bundle, baseline: DynamicsNetwork, count: int, seed: int
     ) -> None:
         generator, errors = torch.Generator().manual_seed(seed), rows.errors(baseline)
         self.rows, self.baseline = rows, baseline

@@ -19,7 +19,7 @@ RELABELLED = 0.95  # of a context
 RECONSTRUCTION = 10.0
 
 
-class Settings(NamedTuple):
+class GentleSettings(NamedTuple):
     dynamics_differ: bool = False  # or only the rewards do
     code_size: int = 10
     width: int = 64
@@ -33,7 +33,7 @@ class Settings(NamedTuple):
 
 
 class Gentle(nn.Module):
-    def __init__(self, log: Log, settings: Settings) -> None:
+    def __init__(self, log: Log, settings: GentleSettings) -> None:
         """`log` sets the sizes, and the scale of the states."""
         super().__init__()
         self._dynamics_differ, self.code_size = settings.dynamics_differ, settings.code_size
@@ -61,7 +61,7 @@ class Gentle(nn.Module):
         return act(self.policy.actor, self.standard(state), code, generator)
 
 
-def fit_gentle(logs: Sequence[Log], settings: Settings, seed: int, folder: Path) -> Gentle:
+def fit_gentle(logs: Sequence[Log], settings: GentleSettings, seed: int, folder: Path) -> Gentle:
     """`logs` has one for each training task. `folder` gets a checkpoint."""
     log = Log(*map(padded, zip(*logs, strict=True)))
     with torch.random.fork_rng():
