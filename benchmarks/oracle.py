@@ -8,10 +8,13 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
+from scipy.ndimage import map_coordinates
 
 from pc3.plan.cost import StageCost
 from pc3.plan.dynamics import Batch
 from pc3.plan.mlp import Mlp
+from pc3.runtime.onnx_graph import shapes
 from pc3.support.arrays import Floats
 
 
@@ -73,7 +76,21 @@ def encode(encoder: onnx.ModelProto, frames: Floats) -> Floats:
             tensor.CopyFrom(
                 numpy_helper.from_array(numpy_helper.to_array(tensor).astype(float), tensor.name)
             )
-    return ReferenceEvaluator(wide).run(["code"], {"frames": frames.astype(float)})[0][0]
+    for node in wide.graph.node:
+        if node.op_type == "Cast" and node.attribute[0].i == onnx.TensorProto.FLOAT:
+            node.attribute[0].i = onnx.TensorProto.DOUBLE
+    inputs = {name: np.zeros(shape) for name, shape in shapes(wide).items()}  # so, with no guess
+    inputs["frames"] = frames.astype(float)
+    return ReferenceEvaluator(wide, new_ops=[GridSample]).run(["code"], inputs)[0][0]
+
+
+class GridSample(OpRun):
+    """Bilinear, with zeros outside. The interpreter's own loops over the points in Python."""
+
+    def _run(self, image, grid, **_):
+        places = ((grid[0] + 1) * image.shape[:1:-1] - 1)[..., ::-1].transpose(2, 0, 1) / 2
+        channels = [map_coordinates(x, places, order=1, mode="grid-constant") for x in image[0]]
+        return (np.array([channels]),)
 
 
 def random_mlp(rng: np.random.Generator, sizes: list[int], size: float = 0.1) -> Mlp:

@@ -18,7 +18,7 @@ _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 
 # Numba's cache notices a change only in a kernel's own file, not in the kernels that it calls.
 # Naming each kernel after all of them keeps an upgrade from running stale machine code.
-_SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+_SOURCES = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
 _VERSION = zlib.crc32(b"".join(source for source in _SOURCES if b"@kernel" in source))
 
 

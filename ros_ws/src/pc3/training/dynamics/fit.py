@@ -149,7 +149,6 @@ def _prediction(
     actions: Tensor,
     generator: torch.Generator,
     knock: Callable[[int], Tensor] | None = None,
-    device: str = "cpu",
 ) -> dict[str, Tensor]:
     """It starts from a filtered state, as the planner does.
 
