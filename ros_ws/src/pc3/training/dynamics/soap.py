@@ -22,7 +22,7 @@ class Soap(torch.optim.Optimizer):
         (group,) = self.param_groups
         for weights in group["params"]:
             if weights.grad is not None:
-                gradient = weights.grad.view(len(weights), -1)
+                gradient = weights.grad.view(-1, weights.shape[-1])
                 weights.sub_(
                     _direction(self.state[weights], gradient).view_as(weights), alpha=group["lr"]
                 )
