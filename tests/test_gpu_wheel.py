@@ -34,7 +34,9 @@ def test_cuda_is_refused_with_its_cause():
 def test_auto_takes_the_cpu_and_a_cuda_session_never_falls_back():
     result = python(
         "-c",
-        "from pc3 import Controller, bundle, devices\n"
+        "from pc3 import Controller\n"
+        "from pc3.bundle import bundle\n"
+        "from pc3.runtime import devices\n"
         "print('CUDAExecutionProvider' in devices.ort.get_available_providers())\n"
         "print(Controller.load('pendulum').estimator.device)\n"
         "devices.open_session(bundle.Bundle.load('pendulum').encoder, 'cuda')",

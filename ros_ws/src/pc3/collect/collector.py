@@ -47,6 +47,7 @@ SLACK = 5, 0.35  # pixels, and a share of its size, by which a sighting may be o
 SLOW_SPAN = 0.1  # seconds over which a weak response is measured
 REFIT = 3  # seconds
 HIDDEN = "the driven part is hidden, or has left the region"
+STRUCK = "the driven part has hit something: make the region end short of the end stops"
 
 
 class Collector:
@@ -162,6 +163,8 @@ class Collector:
         self._beyond = (self._beyond + 1) * fence.outside
         if self._beyond > BLIND:  # a pole that hides it for a moment can seem to carry it off
             raise Pc3Error(reasons.OUTSIDE)
+        if fence.struck:
+            raise Pc3Error(STRUCK)
         return 0 if expected is None else math.dist(position, expected)
 
     def _run(self, seconds: float) -> Generator[Floats, None, None]:

@@ -11,8 +11,10 @@ from pc3.collect.excitation import pushes
 from pc3.collect.imagined import Imagined
 from pc3.collect.trials import Trial
 from pc3.control.controller import Controller
+from pc3.control.safety import reasons
 from pc3.control.signals import SECOND, Command
 from pc3.support.arrays import Floats, Image
+from pc3.support.errors import Pc3Error
 
 HOLD, ATTEMPT = 2.5, 7  # seconds near the goal, and in all, after which an exploration is ended
 KNOCK = 0.4, 1.2  # seconds
@@ -22,6 +24,7 @@ SMOOTH = 0.08  # seconds over which the noise changes
 BOOST = 1.25
 CATCH = 0.9  # the distance from the goal at which pumping and boosting end
 BRAKED = 0.25  # seconds of the limit's worth of braking by the geofence, that fail a trial
+LASTING, PASSING = 2, 0.25  # seconds of faults that end the recording; how fast they are forgotten
 
 Actions = Generator[Floats, None, bool]
 
@@ -30,6 +33,8 @@ class Explorer:
     """Its actions are fractions of `reach`, the rig's, which need not be the model's.
 
     If the model is `judged` it begins with trials, and ends there if they are convincing.
+    A young model is often wrong for a moment, so a fault only rests the drive, and fails a trial.
+    Faults that last raise.
     """
 
     def __init__(self, controller: Controller, reach: Floats, judged: bool = False) -> None:
@@ -39,6 +44,7 @@ class Explorer:
         self._origin: int | None = None
         self._time = self._streak = self._braked = 0.0
         self._fresh = False  # whether an episode has just begun
+        self._trouble = 0.0  # seconds of faults, lately
         self._state: Floats | None = None
         self._planned, self._fault, self._distance = self._rest, "", math.inf
         self.held = 0.0  # seconds near the goal, so far
@@ -62,9 +68,13 @@ class Explorer:
         self._time = (stamp - self._origin) / SECOND
         if response := self._controller.respond(frame, stamp):
             latent, _, command = response
-            self._state = latent.due if latent.explained else None
-            self._fault = command.reason
-            self._planned = self._rest if command.reason else command.action / self._reach
+            amiss = not latent.explained or latent.fault in (reasons.REVERSED, reasons.NO_ANSWER)
+            self._trouble = max(0, self._trouble + self._period * (1 if amiss else -PASSING))
+            if self._trouble > LASTING:
+                raise Pc3Error(latent.fault)
+            self._state, driven = None if amiss else latent.due, command.reason in reasons.DRIVEN
+            self._fault = "" if driven else command.reason.removeprefix(reasons.STOPPED)
+            self._planned = command.action / self._reach if driven else self._rest
             self._distance = self._model.swing(latent.state[: len(self._goal)] - self._goal)
             near = self._distance < trials.NEAR and not self._fault
             self.held, self._streak = (
@@ -94,8 +104,8 @@ class Explorer:
         planner, self.planning = self._controller.planner, True
         goal = planner.aim
         planner.set_aim(self._model.calm, 1)
-        self._controller.commander.arm(0)
         while not self._fresh and still < 0.4 and self._time < deadline:
+            self._controller.commander.force_arm()
             speed = math.inf if self._state is None else self._model.speed(self._state)
             still = (speed < SLOW) * (still + self._period)
             yield self._planned
@@ -103,7 +113,7 @@ class Explorer:
         whole, self._fresh, self._braked = whole or self._fresh, False, 0.0
         start, fault, driven = self._time, "", False
         best, stretch = list[Floats](), list[Floats]()
-        self._controller.commander.arm(0)
+        self._controller.commander.arm_when_ready()
         while self._time - self._streak < start + trials.ARRIVAL and self._streak < trials.HOLD:
             yield self._planned
             if self._fresh:
@@ -116,6 +126,7 @@ class Explorer:
         passed = len(stretch) * self._period >= trials.HOLD * (0.5 if self._fresh else 0.9)
         if self._fresh and not (whole or passed):
             return False
+        fault *= fault != reasons.SATURATED or bool(held)  # a drive that is too weak
         failure = fault or (trials.NOT_HELD if held else trials.NEVER_NEAR) * (not passed)
         failure = failure or trials.FENCED * (self._braked > BRAKED)
         effort = float(np.sqrt(np.mean(np.square(best[len(best) // 2 :] or [self._rest]))))
@@ -129,16 +140,16 @@ class Explorer:
 
         After `misses` tries that fell short it pushes harder than it plans, or just adds energy.
         """
-        self._controller.commander.arm(0)  # a bad model's run may have disarmed it
         level, enough = math.exp(rng.uniform(*np.log(NOISE))), self.held + HOLD
         noise, keep, arrived = self._rest, math.exp(-self._period / SMOOTH), False
         pump = misses % 2 and not self._controller.manifest.region  # a geofence would undo it
         boost = BOOST ** min(misses, 3)
         self.planning, until = True, min(until, self._time + ATTEMPT)
         while self._time < until and self.held < enough:
+            self._controller.commander.force_arm()
             noise = keep * noise + math.sqrt(1 - keep**2) * rng.standard_normal(len(noise))
             arrived |= self._streak > 0
-            if self._state is None:
+            if self._state is None or self._fault:
                 yield self._planned
             elif pump and self._distance > CATCH:
                 yield level * noise + self._model.pumping(self._state)
@@ -150,4 +161,6 @@ class Explorer:
         """Of several random pushes, the one that the model knows least about."""
         steps, self.planning = round(seconds / self._period), False
         choices = np.array([list(islice(random, steps)) for _ in range(6)])
-        yield from choices[0 if self._state is None else self._model.newest(self._state, choices)]
+        best = 0 if self._state is None else self._model.newest(self._state, choices)
+        for action in choices[best]:
+            yield self._rest if self._state is None else action

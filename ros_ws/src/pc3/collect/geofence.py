@@ -21,6 +21,15 @@ SOON = 0.04  # seconds in which a speed is to be corrected, at least
 WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds for that to fade
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
+JOLT = 0.15  # seconds over which the part's motion is compared with what its commands should give
+IMPACT = 4, 6  # a shortfall that only an obstacle explains: in pixels, and times the usual one
+
+
+def room(region: Box, size: Floats) -> Floats:
+    """Pixels (x, y) that a part of that size can go from the middle, and stay wholly inside."""
+    extent = np.array(region[2:])
+    return np.asarray(np.maximum(extent - size, extent / 4) / 2)
+
 
 class Geofence:
     """Times are seconds, actions are fractions of the reach, and `limits` (2, m) bound them."""
@@ -28,7 +37,7 @@ class Geofence:
     def __init__(self, region: Box, size: Floats, period: float, limits: Floats) -> None:
         corner, extent = np.reshape(region, (2, 2))
         self._middle, self._half = corner + extent / 2, extent / 2
-        self._room = np.maximum(extent - size, extent / 4) / 2
+        self._room = room(region, size)
         self._margin = MARGINS[1] * self._room
         self._wall = self._room - self._margin  # it moves only while the part is inside it
         self._period, self._limits = period, limits
@@ -39,12 +48,16 @@ class Geofence:
         self._drag = np.zeros(2)
         self._path: Floats | None = None  # a parabola
         self._axes: list[int] = []  # along which the actuators push
+        self._furthest = np.zeros((2, 2))  # the lowest position so far, and the highest
+        self._usual, self._watched = 0.0, 0.0  # the shortfall's mean square, and for how long
         self.restart()
 
     def restart(self) -> None:
         """The rig may be anywhere now."""
         self._time: float | None = None
         self._position, self._velocity = np.zeros((2, 2))
+        self._recent: deque[tuple[float, Floats, Floats]] = deque(maxlen=round(JOLT / self._period))
+        self._blocked = 0  # frames in a row
 
     def applied(self, time: float, action: Floats) -> None:
         if not self._sent or time > self._sent[-1][0]:
@@ -71,6 +84,8 @@ class Geofence:
             self._position = guess + GAINS[0] * (position - guess)
             self._velocity = speed + GAINS[1] * (position - guess) / (time - self._time)
         self._time = time
+        self._look_for_impact(time, position)
+        self._recent.append((time, self._position, self._velocity))
         overshoot = abs(position) - self._wall
         margin = np.maximum(self._margin * (1 - self._period / FORGETTING), WARY * overshoot)
         # Where an arm turns away from the camera, it goes further than it seems to.
@@ -80,7 +95,15 @@ class Geofence:
 
     @property
     def outside(self) -> bool:
-        return bool((abs(self._position) > self._half).any())
+        """Whether any of the part is past a side that it can be driven to."""
+        bounds = self._half.copy()
+        bounds[self._axes] = self._room[self._axes]
+        return bool((abs(self._position) > bounds).any())
+
+    @property
+    def struck(self) -> bool:
+        """Whether it has run into something."""
+        return self._blocked > 1
 
     def fit(self, span: float = SPAN) -> bool:
         """Estimate the gains, the drag and the delay again. False if they are not clear."""
@@ -143,9 +166,27 @@ class Geofence:
         )
         return np.asarray(np.linalg.pinv(self._gains[self._axes]) @ wanted[self._axes])
 
-    def _predict(self, time: float) -> tuple[Floats, Floats]:
+    def _look_for_impact(self, time: float, position: Floats) -> None:
+        """An end stop holds the part back at the furthest place that it has ever been."""
+        self._furthest = np.sort([*self._furthest, position], 0)[::2]
+        if not (self.response and self._recent):
+            return
+        miss = (self._predict(time, self._recent[0])[0] - position)[self._axes]
+        lately = np.array([place for _, place, _ in self._recent] + [position])[:, self._axes]
+        ends = np.choose(miss > 0, self._furthest[:, self._axes])
+        there = abs(lately - ends).min(0) < IMPACT[0] / 2
+        self._watched += self._period
+        bound = max(IMPACT[0], IMPACT[1] * self._usual**0.5) if self._watched > 1 else math.inf
+        self._blocked = (self._blocked + 1) * bool((there & (abs(miss) > bound)).any())
+        if not self._blocked:
+            self._usual += self._period / min(self._watched, 2) * (miss @ miss - self._usual)
+
+    def _predict(
+        self, time: float, state: tuple[float, Floats, Floats] | None = None
+    ) -> tuple[Floats, Floats]:
+        """The position and velocity at `time`, from the newest `state` or an earlier one."""
         assert self._time is not None
-        position, velocity, start = self._position, self._velocity, self._time
+        start, position, velocity = state or (self._time, self._position, self._velocity)
         delay = self.response.delay if self.response else 0
         pieces, end = [], time
         for since, action in reversed(self._sent):

@@ -4,33 +4,37 @@ import math
 import statistics
 from collections import deque
 
+import numpy as np
+
 from pc3.bundle.manifest import Loop, Manifest
 from pc3.control.adaptation.nudges import Nudge, Nudging
 from pc3.control.adaptation.transitions import Clearance
 from pc3.control.safety import reasons
+from pc3.control.safety.brake import Brake, Braking
 from pc3.control.safety.guard import Guard
 from pc3.control.safety.limits import Hardware
 from pc3.control.signals import SECOND, Command, Latent, Plan
-from pc3.control.state import reach
+from pc3.control.state import clip, reach
 from pc3.support.arrays import Floats
 
 STALE = 4.5  # control periods: three lost frames in a row are ridden out, and four are not
 OLDEST_PLAN = 10  # control periods, which leaves room for a planner on another host
-SLOW_CAMERA = 1.5  # control periods between frames
-
-ALARMS = (reasons.REVERSED, reasons.STAMPS, reasons.OUTSIDE)  # one latent with these is enough
-LASTING = (reasons.REVERSED, reasons.SATURATED)  # they would only come back
+SLOW_CAMERA, TOO_SLOW = 1.5, 2.5  # control periods between frames: to arm, and to stay armed
+PATIENCE = 2  # seconds of frames, for which `arm_when_ready` waits
+GENTLE = 0.35  # of the limits: all that a rig with end stops gets while its direction is checked
+CHECKING = 0.3, 0.6  # seconds, and the loop's delay, after which that share grows, and is all
 
 
 class Commander:
-    """Starts disarmed. A fault makes the command safe and disarms.
+    """Starts disarmed. A fault disarms it, and makes the command safe after any braking.
 
-    With `rearm`, for a caller that does its own arming, it resumes once a fault has passed.
     `now` is the caller's monotonic clock in nanoseconds, which need not be the camera's.
     """
 
-    def __init__(self, loop: Loop, rearm: bool = False, hardware: Hardware | None = None) -> None:
-        self._rearm = rearm
+    def __init__(
+        self, loop: Loop, hardware: Hardware | None = None, brake: Brake | None = None
+    ) -> None:
+        self._brake, self._has_stops = brake, isinstance(loop, Manifest) and bool(loop.region)
         self._clear = (
             Clearance(loop.walls, loop.latent.code_size) if isinstance(loop, Manifest) else None
         )
@@ -42,6 +46,8 @@ class Commander:
         self._gain_shape = (len(loop.actuators), loop.state_size)
         self.armed = False
         self.why_disarmed = reasons.DISARMED
+        self._patience = 0  # frames for which it will still arm by itself
+        self._checking = False  # whether the start is still gentle
         self.interlocks: dict[str, str] = {}  # who forbids driving, and why
         self.reset()
 
@@ -56,33 +62,44 @@ class Commander:
         self._arrived = self._planned = self._stamp = -math.inf
         self._explained = self._tracked_since = -math.inf
         self.nudging: Nudging | None = None
-        self._nudge_began = math.inf  # until its first frame
+        self._nudge_began = self._began = math.inf  # until its first frame, and the armed rig's
+        self._seen: Latent | None = None  # the last that was explained
+        self._braking: Braking | None = None
+        self._given = np.zeros(len(self._reach))  # the impulse of the gentle start
+        if self._brake:
+            self._brake.history.clear()
 
     def refusal(self, now: int) -> str:
         """Why it would not arm, or an empty string."""
-        if fault := self.fault(now) or self._doubt:
-            return fault
-        if (gap := min(self._gaps, default=0)) > SLOW_CAMERA * self._period:
-            rates = SECOND / gap, SECOND / self._period
-            return "the camera gives {:.0f} frames a second, and the model needs {:.0f}".format(
-                *rates
-            )
-        return ""
+        return self.fault(now) or self._doubt or self._slow(SLOW_CAMERA)
 
     def arm(self, now: int) -> str:
         """Arm if the loop is healthy. Returns why not, or an empty string."""
-        refusal = self.refusal(now)
-        if self._rearm or not refusal:
-            self.armed, self.nudging = True, None
-        return "" if self.armed else refusal
+        if self.armed:
+            return ""
+        if not (refusal := self.refusal(now)):
+            self.force_arm()
+            self._checking, self._began = self._has_stops, math.inf
+            self._given[:] = 0
+        return refusal
+
+    def arm_when_ready(self) -> None:
+        """Arm at the first frame that allows it, if that comes soon."""
+        self.disarm(0)
+        self._patience = round(PATIENCE * SECOND / self._period) + 2
+
+    def force_arm(self) -> None:
+        """With no check and no gentle start: for a replay, or under a collector's own checks."""
+        self.armed, self.nudging, self._braking = True, None, None
+        self._patience, self._checking = 0, False
 
     def disarm(self, stamp: int, reason: str = reasons.DISARMED) -> Command:
-        self.armed, self.why_disarmed = False, reason
+        self.armed, self.why_disarmed, self._patience = False, reason, 0
         return self.hold(stamp, reason)
 
-    def nudge(self, nudge: Nudge, now: int) -> str:
-        """Move a disarmed rig a little, or with `rearm` break off control to. Returns why not."""
-        refusal = "it is armed" if self.armed and not self._rearm else self.refusal(now)
+    def nudge(self, nudge: Nudge, now: int, interrupt: bool = False) -> str:
+        """Move a disarmed rig a little, or `interrupt` control to. Returns why not."""
+        refusal = "it is armed" if self.armed and not interrupt else self.refusal(now)
         low, high = self.guard.low, self.guard.high
         if self.nudging and self.nudging.nudge != nudge:
             refusal = "it is already being moved"
@@ -99,22 +116,38 @@ class Commander:
     @property
     def deadline(self) -> float:
         """When it will be overdue, unless more latents and plans arrive."""
+        if self._braking:
+            return self._braking.last + self._period
         return min(self._arrived, self._planned) + self._timeout
 
     def overdue(self, now: int) -> str:
         """What cannot wait for a latent. Ask at the `deadline`, and `stop` if there is any."""
         for cause in self.interlocks.values():
             return cause
+        if self._braking:
+            return self._braking.cause
         if not abs(now - self._arrived) <= self._timeout:
             return reasons.NO_FRAMES if now > self._arrived else reasons.CLOCK_JUMP
         return "" if abs(now - self._planned) <= self._timeout else reasons.NO_PLAN
 
-    def stop(self, stamp: int, cause: str) -> Command:
-        self._fault = cause
-        if self.driving:
+    def stop(self, stamp: int, cause: str, now: int | None = None) -> Command:
+        """Disarm. Only a caller that gives `now` will come back to end any braking."""
+        self._fault, braking = cause, self._braking
+        if now is None or self.interlocks:
+            braking = None
+        elif braking:
+            braking = braking if cause in (*reasons.BRAKED, braking.cause) else None
+        elif self.driving:
+            braking = self._start_braking(cause, now)
+        if self.driving and not self._braking:
             self.stopped = cause
-        if self.armed and (not self._rearm or cause in LASTING):
-            self.disarm(stamp, reasons.STOPPED + cause)
+        if self.armed or self._patience == 1 or (self._patience and cause in reasons.ALARMS):
+            self.armed, self.why_disarmed, self._patience = False, reasons.STOPPED + cause, 0
+        if braking and now is not None:
+            if (action := braking.action(self.guard.action, now)) is not None:
+                self._braking, self.nudging, self.driving = braking, None, True
+                return Command(stamp, self.guard.limit(action, stamp), None, None, reasons.BRAKING)
+            cause = braking.cause
         return self.hold(stamp, cause)
 
     def accept(self, plan: Plan, now: int) -> None:
@@ -125,9 +158,16 @@ class Commander:
 
     def command(self, latent: Latent, now: int) -> Command:
         """The newest policy that covers this latent, evaluated at it."""
+        command = self._follow(latent, now)._replace(latent=latent.stamp)
+        self._patience -= self._patience > 0
+        if self._brake:
+            self._brake.history.add(command)
+        return command
+
+    def _follow(self, latent: Latent, now: int) -> Command:
         stamp = latent.stamp
         if cause := self._take(latent, now):
-            return self.stop(stamp, cause)._replace(latent=stamp)
+            return self.stop(stamp, cause, now)
         oldest = max(self._tracked_since, stamp - OLDEST_PLAN * self._period)
         for plan in self._plans:
             if (
@@ -136,13 +176,15 @@ class Commander:
             ):
                 break
         else:
-            return self.stop(stamp, reasons.NO_PLAN)._replace(latent=stamp)
+            return self.stop(stamp, reasons.NO_PLAN, now)
         if not math.isfinite(action.sum()):
-            return self.stop(stamp, reasons.NOT_FINITE)._replace(latent=stamp)
+            return self.stop(stamp, reasons.NOT_FINITE)
         self._fault = ""
+        if self._patience and (refusal := self.arm(now)):
+            return self.stop(stamp, refusal)
         self.late_plans += plan.step_at(stamp) != 0
         if self.nudging and self.nudging.nudge.balanced and self._past_a_wall(latent):
-            return self.stop(stamp, reasons.NO_ROOM)._replace(latent=stamp)
+            return self.stop(stamp, reasons.NO_ROOM)
         return self._answer(stamp, action * self._reach, plan.stamp)
 
     def direct(self, request: Command, now: int) -> Command:
@@ -164,16 +206,47 @@ class Commander:
             return nudged
         if not self.armed:
             return self.hold(stamp, self.why_disarmed)._replace(latent=stamp)
-        return self._drive(stamp, action, plan, "")
+        gentle = self._gently(action, stamp) if self._checking else action
+        return self._drive(stamp, gentle, plan, reasons.GENTLE * (gentle is not action))
+
+    def _gently(self, action: Floats, stamp: int) -> Floats:
+        """Hold back until a reversed motor would have been noticed."""
+        assert self._seen
+        self._began = min(self._began, stamp)
+        seconds = (stamp - self._began - self._seen.delay) / SECOND
+        share, self._checking = np.interp(seconds, CHECKING, (GENTLE, 1)), seconds < CHECKING[1]
+        gentle = clip(action, share * self.guard.low, share * self.guard.high)
+        self._given += gentle * self._gaps[-1] / SECOND if self._gaps else 0
+        return gentle if self._checking and (gentle != action).any() else action
+
+    def _start_braking(self, cause: str, now: int) -> Braking | None:
+        if cause == reasons.REVERSED:  # taking the pushes back stops it, whichever way they went
+            impulse = -self._given if self._checking else None
+        elif self._brake and self._seen and cause in reasons.BRAKED:
+            stamp = round(self._stamp + now - self._arrived)
+            fresh = 0 <= stamp - self._seen.stamp <= 2 * self._timeout
+            impulse = self._brake.impulse(self._seen, stamp) if fresh else None
+        else:
+            impulse = None
+        return None if impulse is None else Braking(impulse, cause, now, self._period / SECOND)
+
+    def _slow(self, periods: float) -> str:
+        """Why the camera will not do, if no recent frames were within that many periods."""
+        if (gap := min(self._gaps, default=0)) <= periods * self._period:
+            return ""
+        return (
+            f"the camera gives {SECOND / gap:.3g} frames a second by its stamps, "
+            f"and the model needs {SECOND / self._period:.0f}"
+        )
 
     def _arrive(self, stamp: int, now: int) -> bool:
         """Note a frame's time, and return whether a clock has jumped."""
         gap, waited = stamp - self._stamp, now - self._arrived
         jumped = min(gap, waited) < 0 or abs(gap - waited) > self._timeout
-        if self._timeout < waited and not jumped:  # nobody noticed at the time
+        if self._timeout < waited < math.inf and not jumped:  # nobody noticed at the time
             self.stop(stamp, reasons.NO_FRAMES)
         self._arrived, self._stamp = now, stamp
-        if 0 < gap <= self._timeout:
+        if 0 < gap < math.inf:
             self._gaps.append(gap)
         return jumped
 
@@ -187,12 +260,17 @@ class Commander:
             if lost:
                 self._tracked_since = stamp  # earlier plans may stem from a covered camera
             self._explained = stamp
-        if latent.fault in ALARMS:
+        if latent.fault == reasons.STAMPS:
             return latent.fault
         if jumped:
             return reasons.CLOCK_JUMP
         if latent.due.shape != self._gain_shape[1:]:
             return reasons.ANOTHER_MODEL
+        self._seen = latent if latent.explained else self._seen
+        if latent.fault in reasons.ALARMS:
+            return latent.fault
+        if (len(self._gaps) > 3 or self._patience) and (slow := self._slow(TOO_SLOW)):
+            return slow
         if lost and (doubt := self._doubt or before):
             return doubt
         return self.overdue(now)
@@ -219,5 +297,5 @@ class Commander:
 
     def hold(self, stamp: int, reason: str) -> Command:
         """The safe value, for this once."""
-        self.driving, self.nudging = False, None
+        self.driving, self.nudging, self._braking = False, None, None
         return Command(stamp, self.guard.rest(stamp), None, None, reason)

@@ -13,6 +13,7 @@ from pc3.control.commander import Commander
 from pc3.control.estimator import Estimator
 from pc3.control.planner import Planner
 from pc3.control.safety import reasons
+from pc3.control.safety.brake import open_brake
 from pc3.control.safety.limits import Hardware, load_hardware
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.support.arrays import Floats, Image
@@ -22,7 +23,8 @@ from pc3.support.errors import InputError
 class Controller:
     """Frames in, actions out, with the same one-step lag between plan and use as the nodes have.
 
-    The action is the safe value whenever the input cannot be trusted; `fault` then says why.
+    It keeps the nodes' rules. Once it has stopped, the action is the safe value until `reset`,
+    and `fault` says why.
     """
 
     def __init__(
@@ -42,7 +44,7 @@ class Controller:
         delay = hardware.delay if delay is None else delay
         self.estimator = Estimator(bundle, device, delay, adapt)
         self.planner = Planner(bundle, device, backend, lag)
-        self.commander = Commander(bundle.manifest, rearm=True, hardware=hardware)
+        self.commander = Commander(bundle.manifest, hardware, open_brake(bundle))
         self.reset()
         logging.getLogger("pc3").info(
             "encoding on %s, planning with %s", self.estimator.device, self.planner.backend
@@ -68,7 +70,11 @@ class Controller:
     @property
     def fault(self) -> str:
         """Why the last action was the safe value, or an empty string."""
-        return "" if self._command.reason == reasons.PROBE else self._command.reason
+        reason, latched = self._command.reason, self.commander.why_disarmed
+        if reason in reasons.DRIVEN:
+            return ""
+        stopped = not self.commander.armed and latched.startswith(reasons.STOPPED)
+        return latched.removeprefix(reasons.STOPPED) if stopped else reason
 
     @property
     def action(self) -> Floats:
@@ -94,12 +100,12 @@ class Controller:
         self._probe_wanted = True
 
     def reset(self) -> None:
-        """Forget the past, as before a new episode. The goal stays."""
+        """Forget the past and any stop, as before a new episode. The goal stays."""
         self.estimator.reset()
         self.planner.reset()
         self.commander.reset()
-        self._command = self.commander.disarm(0, reasons.NO_FRAMES)
-        self.commander.arm(0)
+        self._command = self.commander.hold(0, reasons.NO_FRAMES)
+        self.commander.arm_when_ready()
         self._repeats = self._newest = 0
         self._probe_wanted = False
         self.latent: Latent | None = None  # the newest
@@ -125,7 +131,7 @@ class Controller:
             command = self._command
             later = self._newest + round(self._repeats * self.period * SECOND)
             if cause := self.commander.overdue(later):
-                command = self.commander.stop(command.stamp, cause)
+                command = self.commander.stop(command.stamp, cause, later)
         else:
             self._repeats, self._newest = 0, now
             *_, command = response
@@ -140,12 +146,12 @@ class Controller:
             return None
         if plan := self.planner.plan(latent):
             self.commander.accept(plan, stamp)
-        refusal = ""
+        refusal = "it is not armed" * self._probe_wanted
         if self._probe_wanted and self.commander.armed:
-            refusal = self.commander.nudge(PROBE, stamp)
+            refusal = self.commander.nudge(PROBE, stamp, interrupt=True)
             self._probe_wanted = bool(refusal)
         command = self.commander.command(latent, stamp)
-        if refusal and not command.reason:  # control must not take the probe's place
+        if refusal and self.commander.armed:  # control must not take the probe's place
             command = self.commander.hold(stamp, refusal)
         self.latent = latent
         return latent, plan, command

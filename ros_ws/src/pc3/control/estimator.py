@@ -10,7 +10,7 @@ from pc3.control.adaptation.adapter import Adapter
 from pc3.control.filter import Filter
 from pc3.control.history import History
 from pc3.control.safety import reasons
-from pc3.control.safety.detectors import NOTICEABLE, Freeze, Reversal
+from pc3.control.safety.detectors import NOTICEABLE, Freeze, MotorCheck
 from pc3.control.signals import SECOND, Command, Latent
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
@@ -20,6 +20,7 @@ from pc3.vision.stabiliser import open_stabiliser
 
 MAX_GAP = 5  # steps without a usable frame, past which the prediction is worth nothing
 MIN_GAP = 0.6  # steps; a faster camera's frames in between are skipped
+ROUNDING = 1e-4  # of a code
 
 
 class Estimator:
@@ -44,7 +45,7 @@ class Estimator:
         self._history = History(manifest.actuators, remembered)
         self._filter = Filter(bundle, self._history)
         self._freeze = Freeze(self.stabiliser.seen.shape, NOTICEABLE * self._settings.max_jump)
-        self._reversal = Reversal(manifest, self._filter)
+        self._motors = MotorCheck(manifest, self._filter)
         self.adapter = Adapter(bundle, self._history) if manifest.family else None
         self.adapt, self._own_code = adapt, manifest.task_code
         region = manifest.region
@@ -76,18 +77,23 @@ class Estimator:
         self.newest: int | None = None
         self._last: Latent | None = None  # from the last frame that was explained
         self._moving = False  # whether `_last` has a measured velocity
+        self._code: Floats = np.zeros(self._size)
         self._freeze.reset()
 
     def resume(self, latent: Latent) -> None:
         """Go on from a recorded latent, in place of the frames that led to it."""
         self.newest, self._last, self._moving = latent.stamp, latent, latent.surprise > 0
-        self._reversal.reset(latent.state)
+        self._motors.reset(latent.state)
         self.stabiliser.set_warp(np.reshape(latent.warp, (3, 3)) if latent.warp else None)
 
     def applied(self, command: Command) -> None:
         """Note what the actuator was really told."""
         self._history.add(command)
-        self._driven = command.reason in ("", reasons.PROBE)  # or a hand may be moving it
+        self._driven = command.reason in (
+            "",
+            reasons.GENTLE,
+            reasons.PROBE,
+        )  # or a hand may be moving it
         probing, self._probing = self._probing, command.reason == reasons.PROBE
         if self.adapter and self._probing and not probing:
             self.adapter.forget()
@@ -110,7 +116,7 @@ class Estimator:
         latent = Latent(
             stamp,
             state,
-            explained=fault in ("", reasons.REVERSED, reasons.OUTSIDE),
+            explained=fault in ("", *reasons.ALARMS),
             surprise=surprise,
             applied=self._history.newest,
             ahead=self._filter.predict(state, stamp, stamp + self.delay) if self.delay else None,
@@ -151,7 +157,8 @@ class Estimator:
         """Correct the predicted `state`, and return the frame's surprise and any fault."""
         error = code - state[: len(code)]
         surprise = math.hypot(*error.tolist())
-        if self._freeze(self.stabiliser.seen, surprise):
+        moved, self._code = math.dist(code, self._code) > ROUNDING, code
+        if self._freeze(self.stabiliser.seen, surprise, moved):
             fault = fault or reasons.FROZEN
         if fault or last is None:
             return surprise, fault
@@ -161,9 +168,10 @@ class Estimator:
         doubt = self._settings.doubt(self.encoder.noise.tolist())
         self._filter.correct(state, error, elapsed, self._moving, doubt)
         if not self._moving:
-            self._reversal.reset(state)
-        elif self._reversal(code, surprise, last.stamp, stamp, doubt):
-            fault = reasons.REVERSED
+            self._motors.reset(state)
+        else:
+            action = state[2 * len(code) :]
+            fault = self._motors(code, error, action, (last.stamp, stamp), doubt)
         if self._region and (self._region[0].dot(state[: len(code)]) > self._region[1]).any():
             fault = fault or reasons.OUTSIDE
         return surprise, fault

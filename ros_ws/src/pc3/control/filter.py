@@ -26,14 +26,14 @@ class Filter:
         held = self._history.mean(stamp - self._period, stamp)
         return assemble(code, 0 * code, held, self._settings.velocity_scale)
 
-    def predict(self, state: Floats, start: int, end: int, signs: Floats | None = None) -> Floats:
-        """Roll on through the commands, or those times `signs`, over any number of steps."""
+    def predict(self, state: Floats, start: int, end: int, gains: Floats | None = None) -> Floats:
+        """Roll on through the commands, or those times `gains`, over any number of steps."""
         elapsed = (end - start) / self._period
         steps = max(1, round(elapsed))
         for step in range(steps):
             times = (start + (end - start) * k // steps for k in (step, step + 1))
             held = self._history.mean(*times)
-            held = held if signs is None else signs * held
+            held = held if gains is None else gains * held
             before, state = state, self._dynamics.step(state, held)
         if elapsed != steps:
             state += (elapsed - steps) * (state - before)

@@ -28,7 +28,7 @@ class LockstepRig:
 
     def __init__(self, task: Task, seed: int) -> None:
         self._plant, self._seed, self._loop = task.open(), seed, task.loop()
-        self._commander = Commander(self._loop, rearm=True)
+        self._commander = Commander(self._loop)
         self._episodes = itertools.count(2**30 + 1000 * seed)  # apart from those that score
         self._stamp = SECOND
         self._age = 0.0  # of the episode
@@ -53,7 +53,7 @@ class LockstepRig:
         elif self.seconds:
             self._advance(action, PAUSE)
         commander.reset()
-        commander.arm(self._stamp)
+        commander.force_arm()
         compress = FrameCompressor(plant.frame_period)
         with closing(BagWriter(bag)) as out:
             out.write(first_entry(self._loop, collector.region, self._stamp))

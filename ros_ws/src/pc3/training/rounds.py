@@ -121,9 +121,7 @@ def _judge(journal: Journal) -> tuple[int, str]:
             f"model{best} held the goal in {tried[best].held} of {len(tried[best].trials)} trials",
         )
     failures = [t.failure for one in list(tried.values())[-2:] for t in one.trials if t.failure]
-    cause = (
-        Counter(failures or [trials.NEVER_NEAR]).most_common(1)[0][0].removeprefix(reasons.STOPPED)
-    )
+    cause = Counter(failures or [trials.NEVER_NEAR]).most_common(1)[0][0]
     advice = ADVICE.get(cause, "check the rig with `pc3 doctor`")
     raise Pc3Error(f"no model held the goal in {PASSES} trials, mostly because {cause}: {advice}")
 

@@ -16,6 +16,7 @@ from pc3.vision.stabiliser import open_stabiliser
 
 SEARCH_EVERY = 25  # frames between searches for a view that is not found
 NO_EVIDENCE = 0.06  # what a part scores that is not there
+WELL = 0.5  # of its usual score
 
 
 class Track(NamedTuple):
@@ -78,13 +79,20 @@ def least_evidence(evidence: Floats) -> Floats:
 
 
 def explained(code: Floats, evidence: Floats) -> NDArray[np.bool_]:
-    """Frames in which every part is seen, and in line with where it is just before and after."""
+    """Frames in which every part is seen, and in line with where it is just before and after.
+
+    Between two jumps it may have followed something else, unless it saw the part well somewhere.
+    """
     seen = (evidence >= least_evidence(evidence)).all(1)
     jerks = np.linalg.norm(np.diff(code, 3, axis=0), axis=1)
     speeds = np.linalg.norm(np.diff(code, axis=0), axis=1)
     usual = np.median(np.lib.stride_tricks.sliding_window_view(speeds, 3), 1)
     smooth = jerks < 0.15 * np.sqrt(code.var(0).sum()) + 0.7 * usual
-    return np.asarray(seen & (np.convolve(smooth, np.ones(4)) > 0))
+    stretches = np.cumsum(np.r_[0, 0, 0, np.diff(smooth.astype(int), prepend=1) < 0])
+    best = np.zeros((stretches[-1] + 1, evidence.shape[1]))
+    np.maximum.at(best, stretches, evidence)
+    anchored = (best >= WELL * np.median(evidence, 0)).all(1)[stretches]
+    return np.asarray(seen & anchored & (np.convolve(smooth, np.ones(4)) > 0))
 
 
 def as_bytes(frame: Floats) -> Image:

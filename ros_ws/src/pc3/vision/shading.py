@@ -19,17 +19,18 @@ class Shading:
 
     def __init__(self, reference: Image, crop: Box) -> None:
         self.seen = np.zeros((len(reference) // CELL, reference.shape[1] // CELL, 3), np.uint8)
-        self._inverse = 1 / (shrink(reference, 0, 0, CELL, self.seen).astype(np.float32) + BLACK)
+        usual = shrink(reference, 0, 0, CELL, self.seen).astype(np.float32)
+        self._inverse, self._sampled = 1 / (usual + BLACK), 1 / (usual[1::3, 1::3] + 1)
         self._corner, self.level = crop[:2], 1.0
         self.corrected = np.zeros((crop[3], crop[2], 3), np.float32)
         self._row = np.zeros(self.seen.shape[1], np.float32)
 
     def __call__(self, frame: Image) -> None:
-        ratios = (shrink(frame, 0, 0, CELL, self.seen) + np.float32(BLACK)) * self._inverse
-        some = np.sort(ratios[1::3, 1::3].reshape(-1, 3), 0)
+        seen = shrink(frame, 0, 0, CELL, self.seen)
+        some = np.sort(((seen[1::3, 1::3] + np.float32(1)) * self._sampled).reshape(-1, 3), 0)
         colour = some[len(some) // 2]
         self.level = float(colour[1])
-        ratios /= colour
+        ratios = (seen / colour + BLACK) * self._inverse
         light = cv2.medianBlur(cv2.transform(ratios, np.full((1, 3), 1 / 3)), 5)
         misses = cv2.transform(abs(ratios - light[..., None]), np.full((1, 3), 1 / 2))
         light[cv2.medianBlur(misses, 5) > ALIKE * light] = 1

@@ -27,20 +27,20 @@ class Guard:
 
     def rest(self, stamp: int, action: Floats | None = None) -> Floats:
         """Start afresh from `action`, or else from the safe value, to which no slew applies."""
-        self._stamp, self._action = stamp, self.safe.copy() if action is None else action
+        self._stamp, self.action = stamp, self.safe.copy() if action is None else action
         self._saturated = [(0, stamp)] * len(self.safe)  # at which limit, and since when
-        return self._action
+        return self.action
 
     def limit(self, action: Floats, stamp: int) -> Floats:
         action = clip(action, self.low, self.high)
         if self._has_slew:
             step = self._slew * min(max(stamp - self._stamp, 1), 2 * self._period)
-            action = clip(action, self._action - step, self._action + step)
+            action = clip(action, self.action - step, self.action + step)
         for i, (value, (low, high)) in enumerate(zip(action.tolist(), self._bounds, strict=True)):
             side = int(value >= high > 0) - int(value <= low < 0)
             if not side or side != self._saturated[i][0]:
                 self._saturated[i] = side, stamp
-        self._stamp, self._action = stamp, action
+        self._stamp, self.action = stamp, action
         return action
 
     @property

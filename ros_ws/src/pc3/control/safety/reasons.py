@@ -4,8 +4,10 @@ DISARMED = "disarmed"
 STOPPED = "stopped: "  # and then the cause that disarmed it
 PULSE = "test pulse"
 PROBE = "probe"
+GENTLE = "starting gently"
+BRAKING = "braking"
 NUDGES = PULSE, PROBE
-DRIVEN = "", *NUDGES  # the reasons of commands that move the rig
+DRIVEN = "", GENTLE, BRAKING, *NUDGES  # the reasons of commands that move the rig
 
 NO_FRAMES = "no fresh frames"
 NO_PLAN = "no fresh plan"
@@ -18,6 +20,7 @@ UNEXPLAINED = "the model cannot explain the frames"
 WRONG_VIEW = "the view is not the model's: the camera is covered, or has moved too far"
 FROZEN = "the picture is frozen"
 REVERSED = "the rig moves against the commands: a motor is reversed, or the delay is wrong"
+NO_ANSWER = "the rig does not answer the commands: the drive is off, dead or jammed"
 OUTSIDE = "the rig has left its region"
 NO_ROOM = "the probe has no room; start it at rest, in the middle"
 NOT_FINITE = "non-finite input"
@@ -25,5 +28,11 @@ SATURATED = "the command has been at its limit for too long"
 
 STRANGER = "the rig is outside the model's family"  # a warning, which stops nothing
 
-FROM_DATA = (UNEXPLAINED, WRONG_VIEW, FROZEN, REVERSED, OUTSIDE, NOT_FINITE, SATURATED)
+ALARMS = REVERSED, NO_ANSWER, OUTSIDE
+"""What a frame may show although it is explained. One such frame is enough to stop."""
+
+BRAKED = NO_FRAMES, NO_PLAN, UNEXPLAINED, WRONG_VIEW, FROZEN, OUTSIDE
+"""The causes after which the drive and the clocks can still be trusted."""
+
+FROM_DATA = UNEXPLAINED, WRONG_VIEW, FROZEN, *ALARMS, NOT_FINITE, SATURATED
 """The causes that follow from frames and commands alone, so that a replay must find them too."""

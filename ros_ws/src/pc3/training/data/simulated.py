@@ -22,6 +22,7 @@ from pc3.vision.decode import decompress, to_jpeg
 SHARD_CLIPS = 100
 RAW_PIXELS = 160 * 120  # larger frames wait on disk as JPEG
 HOLD_CHANCE = 0.7
+EDGE = [0, 1, -2, -1]  # rows and columns
 CONTRAST = 40  # grey levels, that are the rig and not noise
 
 
@@ -87,7 +88,7 @@ def _film_shard(task: Resettable, variant: int, numbers: range, path: Path, seed
     frames, actions, borders = [], [], []
     for frame, action in task.film(rng, numbers, _pushes(task, rng, len(numbers), length)):
         frames.append(frame.tobytes() if frame.size <= 3 * RAW_PIXELS else to_jpeg(frame, 92))
-        borders.append(np.concatenate([frame[0], frame[-1], frame[:, 0], frame[:, -1]]))
+        borders.append(np.concatenate([*frame[EDGE], *frame.swapaxes(0, 1)[EDGE]]))
         actions.append(action)
     kept: NDArray[np.bool_] = np.ones(len(numbers), bool)
     if recipe.in_view:  # at the edge a part may be cut off, and its centroid is no point of the rig

@@ -17,6 +17,7 @@ from pc3.training.encoders.learner import Finished, Kind, Learner
 from pc3.vision import survey
 from pc3.vision.parts.graph import read_head
 from pc3.vision.parts.linkage import coordinates, is_hinge
+from pc3.vision.parts.template import extent
 from pc3.vision.sequence import explained
 
 EXPLAINED = 0.7  # the share of frames that must be
@@ -77,7 +78,10 @@ class _Head(Learner):
         kind, weight, bias = self._kind, self._linear.weight.T, self._linear.bias
         graph = kind.found.graph((weight.detach().numpy(), bias.detach().numpy()))
         seen = kind.seen._replace(code=self._linear(self._inputs))
-        return Finished(graph, seen, {"explained": kind.share, "parts": len(kind.found.parts)})
+        results = {"explained": kind.share, "parts": len(parts := kind.found.parts)}
+        if not parts[0].hinged:
+            results["part_width"], results["part_height"] = np.ptp(extent(parts[0]), 0).tolist()
+        return Finished(graph, seen, results)
 
 
 def _even_poses(seen: Tensor, turning: list[bool]) -> Tensor:

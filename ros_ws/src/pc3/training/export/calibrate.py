@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from pc3.bundle.manifest import Box, Gains, LatentSettings, Region, Walls, Weights
+from pc3.collect.geofence import room
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
 from pc3.training.config import recipe_for_recordings
@@ -14,7 +15,7 @@ from pc3.vision.sequence import least_evidence
 
 USUAL_PERIOD, USUAL_AUTHORITY = 1 / 45, 0.5  # what the default gains and weights are for
 VISITED = 0.8  # of the way that the recordings went, which leaves the plans room to overshoot
-INSIDE = 0.7  # of the way from the region's middle to its side: the planner's wall, at most
+INSIDE = 0.75  # of the way from the region's middle to the guard: the planner's wall, at most
 
 
 def latent_settings(
@@ -69,12 +70,14 @@ def walls(codes: Tensor, centres: Tensor) -> Walls:
     return Walls(normals=normals.tolist(), offsets=(codes.numpy() @ normals.T).max(0).tolist())
 
 
-def region_walls(seen: Sightings, box: Box) -> tuple[Walls, Region]:
-    """The planner's walls for a region, and the guard's, which are further out.
+def region_walls(seen: Sightings, box: Box, size: Floats | None = None) -> tuple[Walls, Region]:
+    """The planner's walls for a region, and the guard's, where the driven part meets its side.
 
-    The driven part is taken to be the blend of the parts' centres that keeps to the box best.
+    That part is taken to be the blend of the parts' centres that keeps to the box best. If its
+    `size` (width, height) is not known, it is as long as a narrow box is wide.
     """
     corner, extent = np.reshape(box, (2, 2))
+    size = np.full(2, min(extent.min(), extent.max() / 4)) if size is None else size
     places = (seen.centres.numpy() - corner - extent / 2) / (extent / 2)  # the sides are at 1
     rows = places.transpose(0, 2, 1).reshape(-1, places.shape[1]).astype(float)
     blend = np.linalg.solve(rows.T @ rows, np.ones(places.shape[1]))
@@ -82,7 +85,7 @@ def region_walls(seen: Sightings, box: Box) -> tuple[Walls, Region]:
     if (abs(point).max(1) > 1).mean() > 0.5:
         raise InputError(f"no part of the rig keeps to the region {list(box)} in these bags")
     travel = point.std(0) * extent
-    point = point[:, travel > 0.4 * travel.max()]
+    point = (point * extent / 2 / room(box, size))[:, travel > 0.4 * travel.max()]
     point = np.hstack([point, -point])
     slopes, starts = _linear(seen.code.numpy(), point)
     spans = np.linalg.norm(slopes, axis=1)

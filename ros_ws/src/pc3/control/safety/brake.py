@@ -1,0 +1,82 @@
+"""Bringing the driven part to rest after a stop, so that it does not coast into an end stop."""
+
+import numpy as np
+
+from pc3.bundle.bundle import Bundle
+from pc3.control.filter import Filter
+from pc3.control.history import History
+from pc3.control.signals import SECOND, Latent
+from pc3.control.state import limits, reach
+from pc3.plan.backends import open_predictor
+from pc3.plan.dynamics import make_batch
+from pc3.support.arrays import Floats
+
+LONGEST = 0.5  # seconds of braking
+CHOICES = 24  # lengths that are tried, for each actuator and each way
+COASTING = 2.0  # seconds that each is followed for
+WORTH = 0.1  # of the region's width: the travel that a second at the limit must save
+
+
+class Brake:
+    """Chooses one push on the model, from the last state that was seen.
+
+    Impulses are (m,), in the actuators' units times seconds.
+    """
+
+    def __init__(self, bundle: Bundle) -> None:
+        manifest = bundle.manifest
+        assert manifest.region
+        self.history = History(manifest.actuators, round(2 / manifest.period))
+        self._filter, self._period = Filter(bundle, self.history), manifest.period
+        self._normals = np.transpose(manifest.region.normals)
+        self._offsets, self._reach = np.array(manifest.region.offsets), reach(manifest.actuators)
+        bounds = (limits(manifest.actuators) / self._reach).astype(np.float32)
+        pushes = np.vstack([np.diag(bound) for bound in bounds])
+        lengths = LONGEST * np.linspace(0, 1, CHOICES) ** 1.5 / self._period
+        shares = np.clip(lengths - np.arange(round(COASTING / self._period))[:, None], 0, 1)
+        actions = (shares[..., None, None] * pushes).reshape(len(shares), -1, len(self._reach))
+        self._batch = make_batch(manifest.state_size, bounds, *actions.shape[:2], sizes=1)
+        self._batch.points[:-1, :, manifest.state_size :] = actions
+        self._impulses = actions.sum(0) * self._period
+        self._dynamics = open_predictor(bundle)
+        self._roll = self._dynamics.bind(self._batch).first_rollout
+        self.impulse(Latent(0, bundle.samples[0], True, 0, None), 1)  # the first call is slow
+
+    def impulse(self, latent: Latent, stamp: int) -> Floats:
+        """For a command sent at `stamp`. None at all if the part will stay clear without."""
+        if latent.task_code:
+            for model in self._filter, self._dynamics:
+                model.set_code(np.array(latent.task_code, np.float32))
+        self.history.delay, end = latent.delay, max(stamp + latent.delay, latent.stamp + 1)
+        self._batch.start[:] = self._filter.predict(latent.state, latent.stamp, end)
+        self._roll()
+        places = self._batch.tried[:, :, 0, : len(self._normals)] @ self._normals - self._offsets
+        early, late = (half.mean(0) for half in np.array_split(places[len(places) // 4 :], 2))
+        nearest = np.maximum(places.max(0), 2 * late - early).max(1)  # it may coast on and on
+        drift = abs(late - early).max(1)
+        effort = WORTH * 2 * self._offsets.mean() * abs(self._impulses).sum(1)
+        costs = np.nan_to_num(drift + np.maximum(nearest, 0) + effort, nan=np.inf)
+        return np.asarray(self._impulses[costs.argmin()] * self._reach)
+
+
+def open_brake(bundle: Bundle) -> Brake | None:
+    """A rig with no region has nothing to hit."""
+    return Brake(bundle) if bundle.manifest.region else None
+
+
+class Braking:
+    """One impulse, given a command at a time. `now` is in nanoseconds, on a steady clock."""
+
+    def __init__(self, impulse: Floats, cause: str, now: int, period: float) -> None:
+        self.cause, self.last = cause, now
+        self._owed, self._signs, self._period = impulse, np.sign(impulse), period
+        self._enough = 0.02 * abs(impulse).max()
+        self._end = now + 1.2 * LONGEST * SECOND
+
+    def action(self, held: Floats, now: int) -> Floats | None:
+        """Before limits, given the action that was `held` since the last. None once it is over."""
+        self._owed = self._owed - held * (now - self.last) / SECOND
+        left = self._signs * np.maximum(self._signs * self._owed, 0)
+        over = not self.last <= now < self._end or abs(left).max() <= self._enough
+        self.last = now
+        return None if over else left / self._period
