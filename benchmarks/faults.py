@@ -1,28 +1,26 @@
-"""How soon the live nodes make the output safe. Use a quiet machine.
+"""How soon a fault makes the output safe: in the live nodes, and in lock-step.
+
+Use a quiet machine.
 
 The nodes run in a network namespace of their own, with a robot's transports.
 Times run from causing the fault to the safe value's arrival at a subscriber.
 """
 
+import argparse
 import random
 import signal
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import namespaces
-from benchmarks.conditions import disturbed_rig
-from benchmarks.harness import RIGS, UNSEEN, Figure, Run, at_least, at_most, main
+from benchmarks.drive_faults import LEARNED, SHIPPED, figures
+from benchmarks.harness import Figure, Run, at_least, at_most, main
 from benchmarks.live_rig import FATAL, PASSING, LiveRig
 from benchmarks.probe import open_probe
-from pc3 import Controller
-from pc3.analysis.evaluate import episode
-from pc3.control.safety.reasons import REVERSED
-from pc3.sim.mujoco_plant import MujocoPlant
 from pc3_ros.launch.graph import SIM_NAMESPACE, NodeSpec
 
 PERIOD = 0.02
@@ -62,17 +60,7 @@ def freezes(count: int) -> dict[str, float]:
         return worst
 
 
-def reversed_motor(rig: str, delay: float, episodes: int) -> float:
-    """The longest time to the stop, in lock-step."""
-    controller, times = Controller.load(rig, delay=delay), []
-    with closing(MujocoPlant(disturbed_rig(rig, reversed=True, delay=delay))) as plant:
-        for seed in range(UNSEEN, UNSEEN + episodes):
-            stops = [controller.commander.stopped for _ in episode(plant, controller, seed, 1.5)]
-            times.append(PERIOD * stops.index(REVERSED) if REVERSED in stops else float("inf"))
-    return max(times)
-
-
-def measure(run: Run) -> Iterator[Figure]:
+def live_figures(run: Run) -> Iterator[Figure]:
     fatal = list(FATAL)[:1] if run.quick else FATAL
     results = [
         row
@@ -89,12 +77,21 @@ def measure(run: Run) -> Iterator[Figure]:
     count = 20 if run.quick else 500
     for name, held in sorted(run.once("freezes", freezes, count).items()):
         yield at_most(f"{count} freezes, those of {name}: periods holding a torque, worst", held, 5)
-    for rig in RIGS:
-        for delay in 0, 0.06:
-            worst = run.once(f"{rig}-{delay}", reversed_motor, rig, delay, 2 if run.quick else 50)
-            yield at_most(f"reversed motor, {rig}, {delay} s delay: seconds, worst", worst, 1)
+
+
+def measure(run: Run) -> Iterator[Figure]:
+    zoo = sorted(path.parent.name for path in LEARNED.glob("lab-*/model"))
+    one_of_each = {name.split("-")[1]: name for name in reversed(zoo)}.values()
+    for name in run.options.only or ["live", *SHIPPED, *one_of_each]:
+        minutes = (name in SHIPPED) * (0.2 if run.quick else run.options.minutes)
+        yield from live_figures(run) if name == "live" else figures(run, name, minutes)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("only", nargs="*", help="live, a shipped rig, or a zoo rig")
+    parser.add_argument("--minutes", type=float, default=60, help="of balancing with knocks")
 
 
 if __name__ == "__main__":
     namespaces.move_inside()
-    main("faults", measure)
+    main("faults", measure, add_options)

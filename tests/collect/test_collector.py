@@ -13,7 +13,7 @@ from pc3.sim.rig_file import load_rig
 from pc3.support.errors import InputError, Pc3Error
 
 
-def run(rig, seconds, region=None, spoil=lambda frame, time: frame, place=None):
+def run(rig, seconds, region=None, spoil=lambda frame, time: frame, place=None, impacts=None):
     """Each step's action and joint positions, and then 5 s of the rig left to itself."""
     collector, rows = Collector(rig.loop(), region or rig.region, 0), []
     collector.begin(seconds)
@@ -29,9 +29,11 @@ def run(rig, seconds, region=None, spoil=lambda frame, time: frame, place=None):
                     collector.applied(Command(stamp, action, stamp, stamp, ""))
                 plant.advance(action, plant.frame_period)
                 rows.append((action, plant.data.qpos.copy()))
+                if impacts is not None and plant.truth().hit_stop:
+                    impacts.append(len(rows))
             plant.advance(0 * rows[0][0], 5)
         finally:
-            assert not plant.truth().hit_stop
+            assert impacts is not None or not plant.truth().hit_stop
     return map(np.array, zip(*rows, strict=True))
 
 
@@ -88,6 +90,12 @@ def test_it_keeps_a_velocity_drive_in_its_region(rig_file):
 def test_a_wrong_set_up_is_named_before_any_hard_push(rig_file, changes, region, error, words):
     with pytest.raises(error, match=words):
         run(load_rig(rig_file("hobby", **changes)), 20, region)
+
+
+def test_a_region_that_takes_in_the_end_stops_ends_it_at_the_first_impact():
+    with pytest.raises(Pc3Error, match="has hit something"):
+        run(load_rig("hobby"), 20, (0, 106, 320, 32), impacts=(steps := []))
+    assert 0 < len(steps) <= 6
 
 
 @pytest.mark.parametrize("start", [5, 12])  # while pulsing, and while shaking

@@ -7,6 +7,7 @@ from pc3.bundle.manifest import Loop
 from pc3.control.adaptation.nudges import PROBE, PULSE, Nudging
 from pc3.control.commander import Commander
 from pc3.control.safety import reasons as rules
+from pc3.control.safety.brake import Brake
 from pc3.control.safety.limits import Hardware
 from pc3.control.signals import Command, Latent, Plan
 
@@ -26,9 +27,15 @@ def send(commander, step, **kwargs):
     return commander.command(latent(step, **kwargs), step * T)
 
 
+@pytest.fixture(scope="module")
+def unfenced(bundle):
+    """With no region, it neither starts gently nor brakes."""
+    return bundle.manifest.model_copy(update={"region": None})
+
+
 @pytest.fixture
-def ready(bundle):
-    commander = Commander(bundle.manifest)
+def ready(unfenced):
+    commander = Commander(unfenced)
     assert commander.arm(0) == rules.NO_FRAMES
     send(commander, 0)
     assert commander.arm(0) == rules.NO_PLAN
@@ -36,6 +43,11 @@ def ready(bundle):
     command = send(commander, 1)
     assert (command.action, command.reason) == (0, rules.DISARMED)
     return commander
+
+
+@pytest.fixture(scope="module")
+def brake(bundle):
+    return Brake(bundle)
 
 
 @pytest.fixture
@@ -105,10 +117,11 @@ def test_a_latent_of_another_size_stops_it(armed):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(st.lists(st.tuples(st.integers(-3, 8), *[st.floats(width=32)] * 3), max_size=20))
-def test_a_command_is_always_finite_and_within_limits(bundle, events):
-    commander, step = Commander(bundle.manifest, rearm=True), 0
-    commander.arm(0)
+def test_a_command_is_always_finite_and_within_limits(bundle, brake, events):
+    commander, step = Commander(bundle.manifest, brake=brake), 0
     for jump, state, action, gain in events:
+        if not commander.driving:
+            commander.arm_when_ready()
         commander.accept(plan(step, action, gain), step * T)
         step += jump
         assert abs(send(commander, step, state=state).action[0]) <= 10
@@ -122,9 +135,9 @@ def run(commander, actions, first=2):
     return forces
 
 
-def test_slew_is_limited_but_a_stop_goes_straight_to_the_safe_value(bundle):
+def test_slew_is_limited_but_a_stop_goes_straight_to_the_safe_value(unfenced):
     drive = {"kind": "force", "unit": "N", "low": -6, "high": 6, "safe": 1, "slew": 100}
-    commander = Commander(bundle.manifest, hardware=Hardware(actuators={"belt": drive}))
+    commander = Commander(unfenced, hardware=Hardware(actuators={"belt": drive}))
     send(commander, 0)
     assert run(commander, [1], first=1) == [1]
     assert commander.arm(T) == ""
@@ -173,6 +186,60 @@ def test_a_probe_leaves_a_free_mass_near_its_start_whatever_the_frames_and_limit
         place, speed = place + gap * (speed + gap * force[0] / 2), speed + gap * force[0]
         assert abs(force[0]) <= 5.6 + 1e-9 and abs(place) < 0.3
     assert force is None and abs(speed) < 0.4
+
+
+def test_a_camera_that_slows_to_a_third_of_the_rate_stops_it(armed):
+    for step in range(4, 40, 3):
+        armed.accept(plan(step - 1), (step - 1) * T)
+        command = send(armed, step)
+    assert command.action == 0 and "gives 16.7 frames a second" in armed.why_disarmed
+
+
+def test_it_arms_by_itself_only_at_once(unfenced):
+    for blind, forces in (50, [0, 5]), (120, [0, 0]):
+        commander = Commander(unfenced)
+        commander.arm_when_ready()
+        for step in range(blind):
+            send(commander, step, explained=False)
+        assert run(commander, [0.5, 0.5], first=blind) == forces
+
+
+@pytest.fixture
+def moving(bundle, brake):
+    """Armed long ago, with the cart in the middle and fast."""
+    commander, state = Commander(bundle.manifest, brake=brake), bundle.samples[0].copy()
+    commander.arm_when_ready()
+    send(commander, 0)
+    assert run(commander, [1] * 40, first=1)[::13] == pytest.approx([3.5, 3.5, 8.27, 10], abs=0.01)
+    state[3:6] = 0.8 * np.array(bundle.manifest.region.normals[0])
+    commander.command(latent(41)._replace(state=state), 41 * T)
+    return commander
+
+
+@pytest.mark.parametrize("jitter", [0, 0.4])
+def test_a_silent_camera_brakes_it_for_a_bounded_time(moving, jitter):
+    now, commands = 46 * T, []
+    while moving.driving:
+        commands.append(moving.stop(now, moving.overdue(now), now))
+        assert not moving.armed and moving.arm(now)
+        now = round(moving.deadline + jitter * T)
+    *braking, last = commands
+    assert 3 < len(braking) <= 30 and {command.reason for command in braking} == {rules.BRAKING}
+    assert len({np.sign(command.action[0]) for command in braking}) == 1
+    assert (last.action, last.reason) == (0, moving.stopped)
+
+
+@pytest.mark.parametrize("how", ["interlock", "disarm", "exit", "no answer", "clock"])
+def test_nothing_else_waits_for_the_braking(moving, how):
+    assert moving.stop(46 * T, rules.NO_FRAMES, 46 * T).action
+    moving.interlocks.update({"button": rules.EMERGENCY} if how == "interlock" else {})
+    command = {
+        "disarm": lambda: moving.disarm(47 * T),
+        "exit": lambda: moving.stop(47 * T, "the command node was interrupted"),
+        "no answer": lambda: moving.command(latent(47)._replace(fault=rules.NO_ANSWER), 47 * T),
+        "clock": lambda: moving.stop(47 * T, rules.NO_FRAMES, 0),
+    }.get(how, lambda: send(moving, 47))()
+    assert command.action == 0 and not moving.driving
 
 
 def test_a_collector_drives_only_with_no_model_and_its_fault_stops_for_good(bundle, armed):

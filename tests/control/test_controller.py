@@ -149,16 +149,27 @@ def test_a_model_learned_from_recordings_swings_up(rig):
     assert evaluate(load_rig(rig), Bundle.load(rig), [500])[0].success
 
 
-@pytest.mark.parametrize(
-    ("place", "fault"), [(0.13, ""), (0.3, reasons.OUTSIDE), (-0.3, reasons.OUTSIDE)]
-)
-def test_it_does_not_drive_outside_its_region(place, fault):
-    bundle, rig = Bundle.load("hobby"), load_rig("hobby")
-    region = bundle.manifest.region
-    inner = region.model_copy(update={"offsets": [offset / 2 for offset in region.offsets]})
-    manifest = bundle.manifest.model_copy(update={"region": inner})
-    controller = Controller(replace(bundle, manifest=manifest))
-    with closing(rig.open()) as plant:
-        plant.data.qpos[0] = place
-        actions = [controller.step(plant.render(), step * plant.period) for step in range(4)]
-    assert controller.fault == fault and np.any(actions) != bool(fault)
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize(("rig", "end"), [("cartpole", 0.8), ("hobby", 0.4), ("furuta", 1.4)])
+def test_it_stops_short_of_an_end_stop_and_a_hand_does_not_restart_it(
+    controller_for, rig, end, side
+):
+    controller, rows = controller_for(rig), []
+    controller.reset()
+    with closing(load_rig(rig).open()) as plant:
+        for step, place in enumerate(end * np.r_[0:1:40j, 1:0:20j]):
+            plant.data.qpos = side * place, np.pi
+            action = controller.step(plant.render(), step * plant.period, np.zeros(1))
+            rows.append((controller.commander.stopped, action[0]))
+        stopped, actions = zip(*rows, strict=True)
+        assert 20 < stopped.index(reasons.OUTSIDE) < 39
+        assert controller.fault == reasons.OUTSIDE and not any(actions[50:])
+        controller.reset()
+        assert np.any([controller.step(plant.render(), step * plant.period) for step in range(3)])
+
+
+@pytest.mark.parametrize(("pose", "words"), [((0, 1.57), "be held"), ((0.72, 0), "region's side")])
+def test_a_goal_that_it_would_not_go_to_is_refused(plant, controller_for, pose, words):
+    plant.data.qpos = pose
+    with pytest.raises(InputError, match=words):
+        controller_for("cartpole").set_goal(plant.render())

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.conditions import conditions, disturbed_rig
+from benchmarks.drive_faults import Bench, incident
 from pc3 import Controller
 from pc3.analysis.evaluate import episode, evaluate
 from pc3.bundle.bundle import Bundle
@@ -61,6 +62,38 @@ def test_a_reversed_motor_stops_it_within_a_second_and_for_good(rig, delay):
             assert not any(forces[50:])
 
 
+@pytest.fixture(scope="module", params=["pendulum", "cartpole", "hobby", "furuta"])
+def bench(request):
+    with closing(Bench(request.param)) as bench:
+        yield bench
+
+
+@pytest.mark.parametrize("fault", ["dead", "jammed"])
+def test_a_drive_that_does_not_answer_stops_it_for_good(bench, fault):
+    found = incident(bench, fault, 600, "arming")
+    assert (found.cause, found.resumed) == (reasons.NO_ANSWER, False) and found.moving <= 1
+
+
+def test_a_cut_of_the_power_while_it_balances_stops_it_for_good(bench):
+    found = incident(bench, "dead", 600, "balancing")
+    assert (found.cause, found.resumed) == (reasons.NO_ANSWER, False) and found.seconds <= 3
+
+
+@pytest.mark.parametrize(("fault", "when"), [("reversed", "arming"), ("covered", "swing-up")])
+def test_a_stop_ends_in_no_impact(bench, fault, when):
+    for seed in range(600, 603):
+        found = incident(bench, fault, seed, when)
+        assert found.cause and found.seconds <= 1 and not (found.hit or found.resumed)
+
+
+@pytest.mark.parametrize(("scale", "words"), [(3, "16.7"), (4, "12.5"), (1000, "0.05")])
+def test_a_slow_camera_or_stamps_in_other_units_get_no_command(plant, controller_for, scale, words):
+    controller = controller_for("cartpole")
+    controller.reset()
+    assert not np.any([controller.step(plant.render(), 0.02 * scale * k) for k in range(10)])
+    assert f"gives {words} frames a second by its stamps" in controller.fault
+
+
 @pytest.mark.parametrize(("noise", "step"), [(3, 30), (3, 150), (0, 30)])
 def test_a_frozen_picture_stops_it_within_ten_periods(rig_file, controller_for, noise, step):
     controller = controller_for("cartpole")
@@ -95,6 +128,8 @@ def test_any_resolution_at_the_models_rate_or_faster(plant, controller_for, size
 def test_a_halved_frame_rate_is_two_steps_a_frame(plant, controller_for):
     controller = controller_for("cartpole")
     controller.reset()
+    for step in range(2):
+        controller.step(plant.render(), (step - 2) * 0.02)
     for step in range(100):
         plant.advance(controller.step(plant.render(), step * 0.04), 0.04)
     assert plant.truth()[:2] == (True, False)

@@ -14,15 +14,16 @@ def cart_and_pole(rng, x, angle):
     poses = np.column_stack([x, 40 * np.sin(angle), -40 * np.cos(angle)])
     centres = np.stack([[150, 100] + poses @ [[1, 0], [k, 0], [0, k]] for k in (0.2, 0.9)], 1)
     mixing = np.linalg.qr(rng.normal(size=(3, 3)))[0] / 30
-    return Sightings(torch.tensor(poses @ mixing), None, torch.tensor(centres))
+    return Sightings(torch.tensor(poses @ mixing), None, torch.tensor(centres), None)
 
 
 @given(st.integers(0, 2**32))
-def test_a_region_s_walls_bound_the_cart_whatever_the_pole_does(seed):
+def test_a_region_s_walls_keep_the_whole_cart_in_whatever_the_pole_does(seed):
     rng = np.random.default_rng(seed)
     x = rng.uniform(-70, 70, 2000)
     seen = cart_and_pole(rng, x, rng.uniform(0, 2 * np.pi, 2000))
-    for walls, bound in zip(region_walls(seen, (100, 90, 100, 20)), (35, 50), strict=True):
+    found = region_walls(seen, (100, 90, 100, 20), np.array([28, 12]))
+    for walls, bound in zip(found, (27, 36), strict=True):
         outside = (seen.code.numpy() @ np.transpose(walls.normals) > walls.offsets).any(1)
         assert outside[abs(x) > bound + 3].all() and not outside[abs(x) < bound - 3].any()
     with pytest.raises(InputError, match="no part of the rig keeps to the region"):

@@ -179,7 +179,7 @@ class Geofence:
         bound = max(IMPACT[0], IMPACT[1] * self._usual**0.5) if self._watched > 1 else math.inf
         self._blocked = (self._blocked + 1) * bool((there & (abs(miss) > bound)).any())
         if not self._blocked:
-            self._usual += self._period / min(self._watched, 2) * (miss @ miss - self._usual)
+            self._usual += self._period / min(self._watched, 2) * (float(miss @ miss) - self._usual)
 
     def _predict(
         self, time: float, state: tuple[float, Floats, Floats] | None = None

@@ -220,14 +220,13 @@ class Commander:
         return gentle if self._checking and (gentle != action).any() else action
 
     def _start_braking(self, cause: str, now: int) -> Braking | None:
-        if cause == reasons.REVERSED:  # taking the pushes back stops it, whichever way they went
-            impulse = -self._given if self._checking else None
+        impulse: Floats | None = None
+        if cause == reasons.REVERSED and self._checking:
+            impulse = -self._given  # taking the pushes back stops it, whichever way they went
         elif self._brake and self._seen and cause in reasons.BRAKED:
             stamp = round(self._stamp + now - self._arrived)
             fresh = 0 <= stamp - self._seen.stamp <= 2 * self._timeout
             impulse = self._brake.impulse(self._seen, stamp) if fresh else None
-        else:
-            impulse = None
         return None if impulse is None else Braking(impulse, cause, now, self._period / SECOND)
 
     def _slow(self, periods: float) -> str:

@@ -18,6 +18,7 @@ from pc3.control.safety import reasons
 from pc3.support.errors import Pc3Error
 from pc3.training.config import Recipe
 from pc3.training.data.bags import FEWEST_FRAMES
+from pc3.training.goal import ENOUGH
 from pc3.training.journal import Journal, Round
 from pc3.training.lesson import Lesson
 from pc3.training.pipeline import train_on_bags
@@ -84,14 +85,15 @@ def _improve(
     for number in itertools.count(1):
         bag, model, start = folder / f"bag{number}", folder / f"model{number}", lesson.start
         last = number > recipe.rounds
+        near = start.manifest.provenance.checks["seconds_near_goal"] if start else 0
         if not bag.exists() and not is_bundle(str(model)):
             first = max(recipe.first_seconds, 1.1 * FEWEST_FRAMES * loop.period)
             seconds, began = recipe.later_seconds if start else first, rig.seconds
-            ready = start and start.manifest.provenance.checks["seconds_near_goal"] >= READY
+            ready = near >= READY
             before_moving(max(seconds, TRYING) if ready or last else seconds)
             # One that was cut short keeps this name, and is not trained on.
             unfinished = Path(tempfile.mkdtemp(prefix="unfinished-", dir=folder))
-            judged = bool(ready or last)
+            judged = ready or last
             explorer = record(rig, collector, unfinished, 0 if last else seconds, start, judged)
             tried = explorer.trials if explorer else []
             journal.rounds[number] = Round(seconds=rig.seconds - began, trials=tried)
@@ -100,7 +102,9 @@ def _improve(
             if tried:
                 held = journal.rounds[number].held
                 tell(f"model{number - 1} held in {held} of {len(tried)} trials")
-        if last or (number in journal.rounds and journal.rounds[number].mastered):
+        # One that hardly saw the goal may hold, but beside it and with a steady effort.
+        mastered = number in journal.rounds and journal.rounds[number].mastered
+        if last or (mastered and near >= ENOUGH):
             return
         lesson = replace(lesson, bags=[*lesson.bags, *[bag] * bag.exists()])
         if not is_bundle(str(model)):

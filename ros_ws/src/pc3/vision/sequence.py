@@ -91,7 +91,7 @@ def explained(code: Floats, evidence: Floats) -> NDArray[np.bool_]:
     stretches = np.cumsum(np.r_[0, 0, 0, np.diff(smooth.astype(int), prepend=1) < 0])
     best = np.zeros((stretches[-1] + 1, evidence.shape[1]))
     np.maximum.at(best, stretches, evidence)
-    anchored = (best >= WELL * np.median(evidence, 0)).all(1)[stretches]
+    anchored = (best[stretches] >= WELL * np.median(evidence, 0)).all(1)
     return np.asarray(seen & anchored & (np.convolve(smooth, np.ones(4)) > 0))
 
 

@@ -35,7 +35,7 @@ class Brake:
         lengths = LONGEST * np.linspace(0, 1, CHOICES) ** 1.5 / self._period
         shares = np.clip(lengths - np.arange(round(COASTING / self._period))[:, None], 0, 1)
         actions = (shares[..., None, None] * pushes).reshape(len(shares), -1, len(self._reach))
-        self._batch = make_batch(manifest.state_size, bounds, *actions.shape[:2], sizes=1)
+        self._batch = make_batch(manifest.state_size, bounds, len(actions), actions.shape[1], 1)
         self._batch.points[:-1, :, manifest.state_size :] = actions
         self._impulses = actions.sum(0) * self._period
         self._dynamics = open_predictor(bundle)
