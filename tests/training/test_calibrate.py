@@ -22,7 +22,7 @@ def test_a_region_s_walls_keep_the_whole_cart_in_whatever_the_pole_does(seed):
     rng = np.random.default_rng(seed)
     x = rng.uniform(-70, 70, 2000)
     seen = cart_and_pole(rng, x, rng.uniform(0, 2 * np.pi, 2000))
-    found = region_walls(seen, (100, 90, 100, 20), np.array([28, 12]))
+    found = region_walls(seen, (100, 90, 100, 20), [28, 12])
     for walls, bound in zip(found, (27, 36), strict=True):
         outside = (seen.code.numpy() @ np.transpose(walls.normals) > walls.offsets).any(1)
         assert outside[abs(x) > bound + 3].all() and not outside[abs(x) < bound - 3].any()

@@ -1,5 +1,7 @@
 """The run-time settings that follow from what the training data covered."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -70,14 +72,14 @@ def walls(codes: Tensor, centres: Tensor) -> Walls:
     return Walls(normals=normals.tolist(), offsets=(codes.numpy() @ normals.T).max(0).tolist())
 
 
-def region_walls(seen: Sightings, box: Box, size: Floats | None = None) -> tuple[Walls, Region]:
+def region_walls(seen: Sightings, box: Box, size: Sequence[float] = ()) -> tuple[Walls, Region]:
     """The planner's walls for a region, and the guard's, where the driven part meets its side.
 
     That part is taken to be the blend of the parts' centres that keeps to the box best. If its
     `size` (width, height) is not known, it is as long as a narrow box is wide.
     """
     corner, extent = np.reshape(box, (2, 2))
-    size = np.full(2, min(extent.min(), extent.max() / 4)) if size is None else size
+    free = room(box, np.array(size or [min(extent.min(), extent.max() / 4)] * 2))
     places = (seen.centres.numpy() - corner - extent / 2) / (extent / 2)  # the sides are at 1
     rows = places.transpose(0, 2, 1).reshape(-1, places.shape[1]).astype(float)
     blend = np.linalg.solve(rows.T @ rows, np.ones(places.shape[1]))
@@ -85,7 +87,7 @@ def region_walls(seen: Sightings, box: Box, size: Floats | None = None) -> tuple
     if (abs(point).max(1) > 1).mean() > 0.5:
         raise InputError(f"no part of the rig keeps to the region {list(box)} in these bags")
     travel = point.std(0) * extent
-    point = (point * extent / 2 / room(box, size))[:, travel > 0.4 * travel.max()]
+    point = (point * extent / 2 / free)[:, travel > 0.4 * travel.max()]
     point = np.hstack([point, -point])
     slopes, starts = _linear(seen.code.numpy(), point)
     spans = np.linalg.norm(slopes, axis=1)
