@@ -21,6 +21,7 @@ SOON = 0.04  # seconds in which a speed is to be corrected, at least
 WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds for that to fade
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
+RETURN = 0.5  # seconds in which a part that overshoots must be back: to let go of it is no safer
 JOLT = 0.15  # seconds over which the part's motion is compared with what its commands should give
 IMPACT = 4, 6  # a shortfall that only an obstacle explains: in pixels, and times the usual one
 
@@ -58,6 +59,7 @@ class Geofence:
         self._position, self._velocity = np.zeros((2, 2))
         self._recent: deque[tuple[float, Floats, Floats]] = deque(maxlen=round(JOLT / self._period))
         self._blocked = 0  # frames in a row
+        self._over = 0.0  # seconds for which some of the part has been past a side
 
     def applied(self, time: float, action: Floats) -> None:
         if not self._sent or time > self._sent[-1][0]:
@@ -84,6 +86,7 @@ class Geofence:
             self._position = guess + GAINS[0] * (position - guess)
             self._velocity = speed + GAINS[1] * (position - guess) / (time - self._time)
         self._time = time
+        self._over = (self._over + self._period) * (abs(position) > self._room)[self._axes].any()
         self._look_for_impact(time, position)
         self._recent.append((time, self._position, self._velocity))
         overshoot = abs(position) - self._wall
@@ -95,10 +98,8 @@ class Geofence:
 
     @property
     def outside(self) -> bool:
-        """Whether any of the part is past a side that it can be driven to."""
-        bounds = self._half.copy()
-        bounds[self._axes] = self._room[self._axes]
-        return bool((abs(self._position) > bounds).any())
+        """Whether the part's middle is past a side, or some of it has stayed past one."""
+        return bool((abs(self._position) > self._half).any()) or self._over > RETURN
 
     @property
     def struck(self) -> bool:
