@@ -4,6 +4,7 @@ use_one_thread()
 
 import shutil
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -28,6 +29,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def bundle():
     return Bundle.load("cartpole")
+
+
+@pytest.fixture(scope="session")
+def unbraked(bundle):
+    """The cart-pole's with no region, so that it neither starts gently nor brakes."""
+    return Controller(replace(bundle, manifest=bundle.manifest.model_copy(update={"region": None})))
 
 
 @pytest.fixture(scope="session")

@@ -28,9 +28,8 @@ def send(commander, step, **kwargs):
 
 
 @pytest.fixture(scope="module")
-def unfenced(bundle):
-    """With no region, it neither starts gently nor brakes."""
-    return bundle.manifest.model_copy(update={"region": None})
+def unfenced(unbraked):
+    return unbraked.manifest
 
 
 @pytest.fixture

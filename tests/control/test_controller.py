@@ -86,8 +86,8 @@ def test_swings_up_with_every_fifth_frame_lost(plant, controller_for):
 
 
 @pytest.mark.parametrize("fault", ["covered", "grey", "dark", "turned", "a hand", "frozen clock"])
-def test_gives_zero_within_five_steps_of_a_fault(plant, controller_for, fault):
-    controller, frame = controller_for("cartpole"), plant.render()
+def test_gives_zero_within_five_steps_of_a_fault(plant, unbraked, fault):
+    controller, frame = unbraked, plant.render()
     controller.reset()
     assert [controller.step(plant.render(), 0.02 * step).any() for step in range(3)] == [
         False,

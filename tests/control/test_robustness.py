@@ -95,8 +95,8 @@ def test_a_slow_camera_or_stamps_in_other_units_get_no_command(plant, controller
 
 
 @pytest.mark.parametrize(("noise", "step"), [(3, 30), (3, 150), (0, 30)])
-def test_a_frozen_picture_stops_it_within_ten_periods(rig_file, controller_for, noise, step):
-    controller = controller_for("cartpole")
+def test_a_frozen_picture_stops_it_within_ten_periods(rig_file, unbraked, noise, step):
+    controller = unbraked
     with closing(MujocoPlant(load_rig(rig_file("cartpole", camera={"noise": noise})))) as plant:
         assert len(list(episode(plant, controller, 1, 0.02 * step))) == step
         frame = plant.render()

@@ -68,7 +68,7 @@ class Explorer:
         self._time = (stamp - self._origin) / SECOND
         if response := self._controller.respond(frame, stamp):
             latent, _, command = response
-            amiss = not latent.explained or latent.fault in (reasons.REVERSED, reasons.NO_ANSWER)
+            amiss = not latent.explained or latent.fault in reasons.MOTOR
             self._trouble = max(0, self._trouble + self._period * (1 if amiss else -PASSING))
             if self._trouble > LASTING:
                 raise Pc3Error(latent.fault)

@@ -136,7 +136,8 @@ class Commander:
         if now is None or self.interlocks:
             braking = None
         elif braking:
-            braking = braking if cause in (*reasons.BRAKED, braking.cause) else None
+            allowed = *reasons.BRAKED, *reasons.MOTOR * (braking.cause in reasons.MOTOR)
+            braking = braking if cause in allowed else None
         elif self.driving:
             braking = self._start_braking(cause, now)
         if self.driving and not self._braking:
@@ -221,7 +222,7 @@ class Commander:
 
     def _start_braking(self, cause: str, now: int) -> Braking | None:
         impulse: Floats | None = None
-        if cause == reasons.REVERSED and self._checking:
+        if cause in reasons.MOTOR and self._checking:
             impulse = -self._given  # taking the pushes back stops it, whichever way they went
         elif self._brake and self._seen and cause in reasons.BRAKED:
             stamp = round(self._stamp + now - self._arrived)

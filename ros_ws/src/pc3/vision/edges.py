@@ -59,8 +59,9 @@ class Edges:
         _measure(_fixed(frame), warp, self._edges, self._seen)
         level = np.sqrt(abs(self._contrasts - self._seen[:, 1])).sum(1).argmin()
         self.blur, shifts = BLURS[level], self._seen[:, 0] - self._usual[level, :, 0]
-        found = (self._seen[:, 1] > FADED * self._contrasts[level]) & (abs(shifts) < 1.5)
-        move = self._solver @ (found * shifts / (1 + shifts * shifts))
+        near = (self._seen[:, 1] > FADED * self._contrasts[level]) & (abs(shifts) < SIDE)
+        move = self._solver @ (near * shifts / (1 + shifts * shifts))
+        found = near & (abs(shifts) < SIDE / 2)
         return 1 - np.count_nonzero(found) / len(found), move.reshape(2, 3) @ self._centring
 
 

@@ -13,8 +13,9 @@ from pc3.support.arrays import Floats
 
 LONGEST = 0.5  # seconds of braking
 CHOICES = 24  # lengths that are tried, for each actuator and each way
-COASTING = 2.0  # seconds that each is followed for
-WORTH = 0.1  # of the region's width: the travel that a second at the limit must save
+COASTING = 0.8  # seconds that each is followed for: a pole's swing, before the model drifts
+WORTH = 0.2  # of the room to each side: the speed that a second at the limit must take off
+CLEARANCE = 0.3  # of that room, that it is to stay away from a side
 
 
 class Brake:
@@ -33,7 +34,9 @@ class Brake:
         bounds = (limits(manifest.actuators) / self._reach).astype(np.float32)
         pushes = np.vstack([np.diag(bound) for bound in bounds])
         lengths = LONGEST * np.linspace(0, 1, CHOICES) ** 1.5 / self._period
-        shares = np.clip(lengths - np.arange(round(COASTING / self._period))[:, None], 0, 1)
+        self._coasting = round(COASTING / self._period)
+        self._ends = np.ceil(lengths).astype(int).repeat(len(pushes))
+        shares = np.clip(lengths - np.arange(lengths[-1] + self._coasting + 1)[:, None], 0, 1)
         actions = (shares[..., None, None] * pushes).reshape(len(shares), -1, len(self._reach))
         self._batch = make_batch(manifest.state_size, bounds, len(actions), actions.shape[1], 1)
         self._batch.points[:-1, :, manifest.state_size :] = actions
@@ -43,7 +46,7 @@ class Brake:
         self.impulse(Latent(0, bundle.samples[0], True, 0, None), 1)  # the first call is slow
 
     def impulse(self, latent: Latent, stamp: int) -> Floats:
-        """For a command sent at `stamp`. None at all if the part will stay clear without."""
+        """For a command sent at `stamp`. Zero if the part is at rest."""
         if latent.task_code:
             for model in self._filter, self._dynamics:
                 model.set_code(np.array(latent.task_code, np.float32))
@@ -51,11 +54,12 @@ class Brake:
         self._batch.start[:] = self._filter.predict(latent.state, latent.stamp, end)
         self._roll()
         places = self._batch.tried[:, :, 0, : len(self._normals)] @ self._normals - self._offsets
-        early, late = (half.mean(0) for half in np.array_split(places[len(places) // 4 :], 2))
-        nearest = np.maximum(places.max(0), 2 * late - early).max(1)  # it may coast on and on
-        drift = abs(late - early).max(1)
-        effort = WORTH * 2 * self._offsets.mean() * abs(self._impulses).sum(1)
-        costs = np.nan_to_num(drift + np.maximum(nearest, 0) + effort, nan=np.inf)
+        ends, each, room = self._ends + self._coasting, range(len(self._ends)), self._offsets.mean()
+        speeds = (places[ends, each] - places[self._ends, each]) / COASTING
+        furthest = np.maximum.accumulate(places)[ends, each]
+        nearest = np.maximum(furthest, places[ends, each] + speeds).max(1)  # a second later
+        costs = abs(speeds).max(1) + np.maximum(nearest + CLEARANCE * room, 0)
+        costs = np.nan_to_num(costs + WORTH * room * abs(self._impulses).sum(1), nan=np.inf)
         return np.asarray(self._impulses[costs.argmin()] * self._reach)
 
 

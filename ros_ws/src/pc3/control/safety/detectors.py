@@ -13,6 +13,7 @@ NOTICEABLE = 0.02  # of the largest believable jump: a surprise that is not nois
 NOISY = 0.1  # the share of values that change between frames of a camera with sensor noise
 PATIENCE = 4  # repeats from a camera without noise, before one counts
 LONGEST_VOTE = 1 / 30  # seconds, so that a slow camera's verdict still takes several frames
+SMOOTHING = 0.04  # seconds over which the gain is measured
 FADING = 0.1  # of a vote, that each frame takes off
 STUCK = 0.1  # the squared motion over the squared surprise, of a rig that cannot move
 STRONG = 0.6  # of the reach: a command that moves any rig
@@ -71,11 +72,13 @@ class MotorCheck:
         self._filter = filter
         self._floor = (NOTICEABLE * manifest.latent.max_jump / 2) ** 2
         self._vote = min(manifest.period, LONGEST_VOTE)
+        self._smoothing = manifest.period / (manifest.period + SMOOTHING)
         self._without = 1 - np.eye(len(manifest.actuators), dtype=np.float32)
         self.reset(np.zeros(0))
 
     def reset(self, state: Floats) -> None:
         self._states, self._code = [state] * len(self._without), state
+        self._means = np.zeros((len(self._without), 2))  # of gain times size, and of size
         self._sums = [[0.0] * len(SYMPTOMS) for _ in self._without]
 
     def __call__(
@@ -90,9 +93,12 @@ class MotorCheck:
             self._filter.correct(state, miss, times[1] - times[0], True, doubt)
             effect = miss - error
             size = float(effect.dot(effect))
-            gain = float(miss.dot(effect)) / (size + 1e-12)
+            gain = min(max(float(miss.dot(effect)) / (size + 1e-12), -2.5), 2.5)
             if stuck:  # what holds it against gravity is no motor
                 gain = 0 if push > STRONG else max(gain, 0)
+            self._means[i] += self._smoothing * ((gain * size, size) - self._means[i])
+            product, size = self._means[i].tolist()
+            gain = product / (size + 1e-12)
             weight = size / (size + doubt * self._floor)
             for k, symptom in enumerate(SYMPTOMS):
                 vote = weight * symptom.vote(gain) * (push > symptom.weak) - FADING

@@ -28,7 +28,8 @@ SATURATED = "the command has been at its limit for too long"
 
 STRANGER = "the rig is outside the model's family"  # a warning, which stops nothing
 
-ALARMS = REVERSED, NO_ANSWER, OUTSIDE
+MOTOR = REVERSED, NO_ANSWER
+ALARMS = *MOTOR, OUTSIDE
 """What a frame may show although it is explained. One such frame is enough to stop."""
 
 BRAKED = NO_FRAMES, NO_PLAN, UNEXPLAINED, WRONG_VIEW, FROZEN, OUTSIDE
