@@ -94,8 +94,7 @@ class MotorCheck:
             effect = miss - error
             size = float(effect.dot(effect))
             gain = min(max(float(miss.dot(effect)) / (size + 1e-12), -2.5), 2.5)
-            if stuck:  # what holds it against gravity is no motor
-                gain = 0 if push > STRONG else max(gain, 0)
+            gain *= not (stuck and push > STRONG)  # what holds it against gravity is no motor
             self._means[i] += self._smoothing * ((gain * size, size) - self._means[i])
             product, size = self._means[i].tolist()
             gain = product / (size + 1e-12)
