@@ -1,7 +1,9 @@
+import errno
 import hashlib
 import json
 import os
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -167,3 +169,37 @@ def test_a_manifest_as_an_editor_saves_it(bundle, bundle_folder):
     path.write_text(text.replace('"high": 10', '"high": 2, "high": 10'))
     with pytest.raises(InputError, match="high is set twice"):
         Bundle.load(bundle_folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "lost", "cause"),
+    [
+        ("dynamics.onnx", "jacobian", "has no jacobian: it needs state, action, next_state, jac"),
+        ("value.onnx", "skip", "value.onnx is not a network as training writes it"),
+    ],
+)
+def test_a_graph_that_lacks_a_part_is_named(bundle_folder, name, lost, cause):
+    model = onnx.load(bundle_folder / name)
+    for part in *model.graph.output, *model.graph.initializer:
+        part.name = "other" if part.name == lost else part.name
+    replace_file(bundle_folder, name, model.SerializeToString())
+    with pytest.raises(InputError, match=cause):
+        Bundle.load(bundle_folder)
+
+
+@pytest.mark.parametrize("failing", ["write_bytes", "rename"])
+def test_a_full_disk_leaves_the_old_bundle_and_nothing_else(
+    bundle, bundle_folder, monkeypatch, failing
+):
+    works = getattr(Path, failing)
+
+    def full(path, argument):
+        if path.name in ("goal.png", "new"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return works(path, argument)
+
+    monkeypatch.setattr(Path, failing, full)
+    with pytest.raises(OSError, match=r"No space left on device: .*my model é'"):
+        bundle.save(bundle_folder, overwrite=True)
+    assert list(bundle_folder.parent.iterdir()) == [bundle_folder]
+    assert Bundle.load(bundle_folder).manifest == bundle.manifest

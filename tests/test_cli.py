@@ -1,10 +1,11 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
-from pc3_cli.main import main
+from pc3_cli.main import COMMANDS, app, main
 
 
 def test_eval_prints_one_json_object_whatever_the_number_of_jobs(rig_file, capsys):
@@ -102,3 +103,13 @@ def test_learning_refuses_bad_input_and_writes_nothing(
     assert cause in capfd.readouterr().err.splitlines()[-1]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["goal.png", "recipe.yaml"]
     assert (tmp_path / "goal.png").read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example_that_parses_and_keeps_its_placeholders(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "300")
+    assert main([command, "--help"]) == 0
+    text, (function, _) = capsys.readouterr().out, COMMANDS[command]
+    (example,) = re.findall(r"Example: pc3 (.*)", text)
+    assert app.parse_args(example.split(), exit_on_error=False)[0] is function
+    assert all(placeholder in text for placeholder in re.findall(r"<\w+>", function.__doc__))

@@ -1,6 +1,10 @@
+import os
+import subprocess
+import sys
 from itertools import pairwise
 
 import numpy as np
+import psutil
 
 from pc3.plan.mlp import squareplus
 from pc3.support.spelling import near_miss
@@ -30,3 +34,48 @@ def test_sharpened_layers_give_the_relu_networks_output():
     wanted = run(weights, biases, lambda x: np.maximum(x, 0))
     assert abs(run(*sharpened(weights, biases), squareplus) - wanted).max() < 2e-4
     assert abs(run(weights, biases, squareplus) - wanted).max() > 0.1
+
+
+TRAINING = """
+import pathlib, sys, time
+from joblib import Parallel, delayed
+from pc3.training.workspace import workspace
+
+def work():
+    print(flush=True)
+    time.sleep(600)
+
+with workspace(pathlib.Path(sys.argv[1])):
+    Parallel(2)(delayed(work)() for _ in range(2))
+"""
+
+
+def test_no_worker_outlives_a_killed_training(tmp_path):
+    command = [sys.executable, "-c", TRAINING, str(tmp_path / "model")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
+        parent.stdout.readline()
+        children = psutil.Process(parent.pid).children()
+        parent.kill()
+        try:
+            parent.communicate(timeout=60)  # the pipe closes when the last of them has ended
+        except subprocess.TimeoutExpired:
+            for child in children:
+                child.kill()
+            raise
+    assert len(children) >= 2
+
+
+def test_kernels_run_where_nothing_can_be_cached(tmp_path):
+    (tmp_path / "__pycache__").touch()  # which, unlike a read-only folder, stops root too
+    (tmp_path / "program.py").write_text(
+        "from pc3.runtime.jit import kernel\n"
+        "def double(x): return 2 * x\n"
+        "double.__module__ = 'pc3.example'\n"
+        "print(kernel(double)(21))"
+    )
+    environment = {k: v for k, v in os.environ.items() if "CACHE" not in k} | {"HOME": os.devnull}
+    result = subprocess.run(
+        [sys.executable, tmp_path / "program.py"], env=environment, capture_output=True, text=True
+    )
+    assert result.stdout == "42\n", result.stderr
+    assert "set NUMBA_CACHE_DIR" in result.stderr

@@ -76,7 +76,7 @@ def test_a_mistake_is_named(rig_file, changes, message):
     [
         ("rate: 1\nrate: 2", "rate is set twice"),
         ("a: [", "not valid YAML"),
-        ("", "dictionary"),
+        ("", "is empty"),
         ("[" * 5000, "not valid YAML"),
     ],
     ids=["repeated key", "unfinished", "empty", "deep"],

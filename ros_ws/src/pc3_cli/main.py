@@ -1,8 +1,9 @@
 """The entry point. Commands import their libraries when they run, so that help is quick."""
 
+import inspect
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
@@ -27,22 +28,30 @@ from pc3_cli import (
 app = App(
     name="pc3",
     help="Control a machine from a camera.",
+    help_format="plaintext",  # Markdown would take <task> for a tag, and hide it
     version=lambda: version("pc3_ros"),
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-app.command(run.run)
-app.command(evaluate.evaluate, name="eval")
-app.command(track.track)
-app.command(collect.collect)
-app.command(train.train)
-app.command(learn.learn)
-app.command(adapt.adapt)
-app.command(replay.replay)
-app.command(report.report)
-app.command(tune.tune)
-app.command(tradeoff.tradeoff)
-app.command(doctor.doctor)
+COMMANDS: dict[str, tuple[Callable[..., object], str]] = {  # each with an example's arguments
+    "run": (run.run, "cartpole --record out/swing"),
+    "eval": (evaluate.evaluate, "hobby --episodes 20"),
+    "track": (track.track, "swing.mp4 --out out/tracked"),
+    "collect": (collect.collect, "--out out/bag1 --region 65 110 190 28"),
+    "train": (train.train, "out/bag1 --goal goal.png --out out/my_rig"),
+    "learn": (learn.learn, "--goal goal.png --region 65 110 190 28 --out out/rounds"),
+    "adapt": (adapt.adapt, "pendulum --model pendulum-family"),
+    "replay": (replay.replay, "out/swing --check"),
+    "report": (report.report, "out/swing --out swing.html"),
+    "tune": (tune.tune, "cartpole --budget-ms 2"),
+    "tradeoff": (tradeoff.tradeoff, "pendulum --out tradeoff.html"),
+    "doctor": (doctor.doctor, "--image /image_raw --model out/my_rig --hardware rig.yaml"),
+}
+for name, (function, example) in COMMANDS.items():
+    # The terminal's width decides where an option's help breaks, and not the docstring's.
+    function.__doc__ = (inspect.getdoc(function) or "").replace("\n" + 8 * " ", " ")
+    summary = function.__doc__.partition("\n")[0]
+    app.command(function, name=name, help=f"{summary}\n\nExample: pc3 {name} {example}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

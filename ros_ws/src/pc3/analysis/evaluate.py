@@ -13,6 +13,7 @@ from pc3.control.controller import Controller
 from pc3.sim.plant import Plant, Truth
 from pc3.sim.task import Task, check_model_fits
 from pc3.support.progress import track
+from pc3.support.workers import tied_workers
 
 EPISODES_PER_JOB = 5
 NEAR = 0.25  # the goal, in the code's standard deviations
@@ -54,7 +55,9 @@ def evaluate(
 
     check_model_fits(rig, bundle.manifest)
     batches = [seeds[i : i + EPISODES_PER_JOB] for i in range(0, len(seeds), EPISODES_PER_JOB)]
-    results = Parallel(jobs if rig.detach() and len(batches) > 1 else 1, return_as="generator")(
+    with tied_workers():
+        parallel = Parallel(jobs if rig.detach() and len(batches) > 1 else 1, return_as="generator")
+    results = parallel(
         delayed(_run)(rig, bundle, batch, make_controller, keep) for batch in batches
     )
     return [outcome for batch in track(results, "episodes", len(batches)) for outcome in batch]

@@ -5,8 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,7 +18,7 @@ from pc3.bundle.manifest import FORMAT, FORMATS, Manifest, Search
 from pc3.control.safety.limits import Hardware
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
-from pc3.support.files import shipped
+from pc3.support.files import shipped, write_folder
 from pc3.vision.decode import decompress, to_png
 
 if TYPE_CHECKING:
@@ -61,6 +59,7 @@ class Bundle:
         import onnx  # slow to import, and some nodes want only `load_manifest`
         from google.protobuf.message import DecodeError
 
+        from pc3.plan.mlp import Mlp
         from pc3.runtime.onnx_graph import shapes
 
         folder = locate(model)
@@ -77,11 +76,26 @@ class Bundle:
             check_whole(model, folder / name)
             found = shapes(model)
             for value, shape in expected.items():
-                if found.get(value) != shape:
+                if value not in found:
+                    raise InputError(
+                        f"{folder / name} has no {value}: it needs {', '.join(expected)} "
+                        f"as its inputs and outputs, and has {', '.join(found) or 'none'}"
+                    )
+                if found[value] != shape:
                     raise InputError(
                         f"{folder / name} does not fit the manifest: "
-                        f"its {value} is {found.get(value)}, not {shape}"
+                        f"its {value} is {found[value]}, not {shape}"
                     )
+            return model
+
+        def network(name: str, **expected: tuple[int, ...]) -> onnx.ModelProto:
+            """A graph that our own kernels run, from its weights."""
+            try:
+                Mlp.from_onnx(model := graph(name, **expected))
+            except KeyError as missing:
+                raise InputError(
+                    f"{folder / name} is not a network as training writes it: it has no {missing}"
+                ) from None
             return model
 
         def picture(name: str) -> Image:
@@ -95,13 +109,15 @@ class Bundle:
         code, evidence = (1, manifest.latent.code_size), (1, len(manifest.latent.evidence))
         task, point = (0, len(manifest.task_code)), (0, state[1] + action[1])
         step = {"state": state, "action": action, "next_state": state}
+        dynamics = step | {"jacobian": (*state, point[1])}
+        dynamics |= {"task_code": task} if task[1] else {}
 
         def family() -> FamilyGraphs:
             return FamilyGraphs(
-                graph("baseline.onnx", **step),
-                graph("task.onnx", point=point, error=(0, code[1]), feature=task),
-                graph("weigher.onnx", point=point, weight=task),
-                graph("policy.onnx", state=state, task_code=task, push=action),
+                network("baseline.onnx", **step),
+                network("task.onnx", point=point, error=(0, code[1]), feature=task),
+                network("weigher.onnx", point=point, weight=task),
+                network("policy.onnx", state=state, task_code=task, push=action),
             )
 
         try:
@@ -113,10 +129,10 @@ class Bundle:
                 graph(
                     "encoder.onnx", frames=manifest.view.input_shape, code=code, evidence=evidence
                 ),
-                graph("dynamics.onnx", **step, **({"task_code": task} if task[1] else {})),
+                (network if manifest.family else graph)("dynamics.onnx", **dynamics),
                 picture("goal.png"),
                 samples.reshape(len(samples), manifest.state_size),
-                graph("value.onnx", state=state, residual=state)
+                network("value.onnx", state=state, residual=state)
                 if "value.onnx" in manifest.files
                 else None,
                 picture("scene.png") if "scene.png" in manifest.files else None,
@@ -153,16 +169,7 @@ class Bundle:
         files = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
         manifest = self.manifest.model_copy(update={"files": files})
         contents[MANIFEST] = manifest.model_dump_json(indent=1).encode() + b"\n"
-        folder = folder.resolve()
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
-        (scratch / "new").mkdir()
-        for name, data in contents.items():
-            (scratch / "new" / name).write_bytes(data)
-        if folder.exists():
-            folder.rename(scratch / "old")
-        (scratch / "new").rename(folder)
-        shutil.rmtree(scratch)
+        write_folder(folder, contents)
 
 
 def load_manifest(model: str | os.PathLike[str]) -> Manifest:

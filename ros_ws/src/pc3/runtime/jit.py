@@ -25,12 +25,13 @@ _VERSION = zlib.crc32(b"".join(source for source in _SOURCES if b"@kernel" in so
 class _Notice(event.Listener):  # type: ignore[misc]
     """Says why a first run is slow. Loading from the cache is no such event."""
 
-    told = False
+    told, again = False, "once"
 
     def on_start(self, started: Any) -> None:
         if not self.told and str(started.data["dispatcher"].py_func.__module__).startswith("pc3."):
             self.told = True
-            logging.getLogger("pc3").warning("compiling, which takes up to half a minute, once")
+            notice = "compiling, which takes up to half a minute, %s"
+            logging.getLogger("pc3").warning(notice, self.again)
 
     def on_end(self, _: Any) -> None:
         pass
@@ -43,14 +44,18 @@ def kernel(function: Function) -> Function:
     """Compile without Numba's memory manager: a kernel neither allocates nor counts references."""
     function.__qualname__ += f"_{_VERSION:x}"
     compiler = numba.njit(
-        cache=True,
         nogil=True,
         fastmath=_FAST_MATH,
         error_model="numpy",
         _nrt=False,
         forceinline=True,
     )
-    return cast(Function, compiler(function))
+    compiled = compiler(function)
+    try:
+        cast(Any, compiled).enable_caching()
+    except RuntimeError:  # neither the installation nor the home folder can be written to
+        _Notice.again = "at every start; set NUMBA_CACHE_DIR to a writable folder to keep it"
+    return cast(Function, compiled)
 
 
 def bind(

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pc3.support.errors import InputError
+from pc3.support.workers import tied_workers
 
 
 @contextmanager
@@ -18,12 +19,13 @@ def workspace(out: Path, *settings: object) -> Iterator[Path]:
     """The folder for clips and checkpoints, removed on success.
 
     Each choice of `settings` gets its own part of it, so that a resumed run never mixes two.
+    No worker that is started meanwhile outlives this process, to go on writing there.
     """
     root = out.resolve().with_name(f"{out.resolve().name}.partial")
     work = root / hashlib.sha256(repr((version("pc3_ros"), settings)).encode()).hexdigest()[:16]
     if work.exists():
         logging.getLogger("pc3").warning("resuming from %s", root)
-    with reserved(work, out):
+    with reserved(work, out), tied_workers():
         try:
             yield work
         except InputError:

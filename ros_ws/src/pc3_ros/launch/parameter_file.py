@@ -20,7 +20,7 @@ def check_parameter_file(path: Path, nodes: Sequence[NodeSpec]) -> None:
         for node in nodes
         for name in COMPOSED.get(node.executable, [node.executable])
     }
-    for section in _sections(read_yaml(path), "", path):
+    for section in _sections(read_yaml(path, verbatim=True), "", path):
         words = list(filter(None, section.split("/")))
         pattern = "".join(WILDCARDS.get(word, f"/{re.escape(word)}") for word in words)
         matched = any(re.fullmatch(pattern, name) for name in full.values())
