@@ -82,13 +82,14 @@ def run(
         packed = compress or bool(settings.disturbances.jpeg)
         print(describe_rate(record, settings.bytes_a_second, packed), file=sys.stderr)
 
-    import mujoco  # noqa: F401  (a missing extra is explained here, not in a node's log)
-    import rclpy  # noqa: F401
+    import rclpy  # noqa: F401  (a missing extra is explained here, not in a node's log)
 
+    from pc3.sim.mjcf import load_model
     from pc3.support.progress import waiting
     from pc3_ros.launch.graph import Simulation
     from pc3_ros.launch.runner import run_episode
 
+    load_model(settings)  # and so is what is wrong with the MJCF
     delay = assumed_delay(delay, manifest.delay, settings.disturbances.delay)
     with TemporaryDirectory() as scratch:
         bag = record or (report and Path(scratch, settings.name))

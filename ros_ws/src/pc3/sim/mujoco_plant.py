@@ -1,7 +1,6 @@
 """A rig file and its MJCF as a `Plant`."""
 
 import math
-from collections.abc import Iterable
 from typing import Literal
 
 import mujoco
@@ -9,11 +8,11 @@ import numpy as np
 
 from pc3.sim.camera import SimulatedCamera
 from pc3.sim.drive import SimulatedDrive
+from pc3.sim.mjcf import load_model
 from pc3.sim.physics import Physics
 from pc3.sim.plant import Truth
 from pc3.sim.rig_file import JointRange, MujocoTask, Rig
 from pc3.support.arrays import Floats, Image
-from pc3.support.errors import InputError
 from pc3.vision.decode import decompress, to_jpeg
 
 UNSTEADY = math.radians(3)
@@ -129,36 +128,3 @@ def in_goal(task: MujocoTask, model: mujoco.MjModel, data: mujoco.MjData) -> boo
         if not abs(math.remainder(error, math.tau) if turns else error) <= bound:
             return False
     return True
-
-
-def load_model(rig: Rig) -> mujoco.MjModel:
-    """Compile the MJCF, and check that it has everything that the rig file names."""
-    if not rig.model.is_file():
-        raise InputError(f"the rig's model {rig.model} does not exist")
-    try:
-        model = mujoco.MjModel.from_xml_path(str(rig.model))
-    except ValueError as error:
-        raise InputError(f"{rig.model}: {' '.join(str(error).split())}") from None
-
-    def require(kind: str, names: Iterable[str], valid: list[str]) -> None:
-        for name in names:
-            if name not in valid:
-                raise InputError(f"{rig.model} has no {kind} {name!r}; it has {valid}")
-
-    explored = [name for region in rig.explore for name in region.joints]
-    joints = [model.joint(i) for i in range(model.njnt)]
-    if getattr(model, "nactuator", model.nu) != model.nu:
-        raise InputError(f"{rig.model}: each actuator must have exactly one control")
-    actuators = [model.actuator(i).name for i in range(model.nu)]
-    for changes in filter(None, [rig.physics, rig.family]):
-        explored += [*changes.damping, *changes.friction]
-        require("actuator", changes.gain, actuators)
-        require("body", changes.mass, [model.body(i).name for i in range(1, model.nbody)])
-    require(
-        "hinge or slide joint",
-        [*rig.start, *rig.goal, *rig.success.tolerance, *explored, *rig.disturbances.friction],
-        [joint.name for joint in joints if len(joint.qpos0) == 1],
-    )
-    require("actuator", rig.actuators, actuators)
-    require("camera", [rig.camera.name], [model.camera(i).name for i in range(model.ncam)])
-    return model

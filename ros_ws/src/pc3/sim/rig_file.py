@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat
 
 from pc3.sim.physics import Physics, Ranges
 from pc3.sim.plant import Plant
-from pc3.sim.task import GYM, Episode, Resettable, Task
+from pc3.sim.task import GYM, Camera, Episode, Resettable, Task
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
 from pc3.support.files import shipped
@@ -40,6 +40,7 @@ class MujocoTask(Task):
 
 class Rig(MujocoTask, Resettable):
     model: Path
+    camera: Camera = Camera()
     start: dict[str, JointRange]
     explore: list[StartRegion] = Field(min_length=1)
     physics: Physics = Physics()
@@ -51,7 +52,7 @@ class Rig(MujocoTask, Resettable):
 
     @property
     def has_end_stops(self) -> bool:
-        from pc3.sim.mujoco_plant import load_model
+        from pc3.sim.mjcf import load_model
 
         return bool(load_model(self).jnt_limited.any())
 

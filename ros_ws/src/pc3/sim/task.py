@@ -16,10 +16,11 @@ from pc3.support.schema import Schema
 from pc3.training.config import Recipe, recipe_for_recordings
 
 GYM = "gym:"  # before the ID of a Gymnasium environment
+ANY_CAMERA = "default"  # an MJCF's only one, or a new one if it has none
 
 
 class Camera(Schema):
-    name: str
+    name: str = ANY_CAMERA
     width: int = Field(320, ge=16, le=MAX_SIDE)
     height: int = Field(240, ge=16, le=MAX_SIDE)
     noise: float = Field(0, ge=0, le=64)  # standard deviation, in grey levels of 255
