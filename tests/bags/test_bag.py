@@ -203,3 +203,19 @@ def test_a_corrupt_frame_is_skipped_but_a_topic_of_them_is_refused(tmp_path):
     )
     with pytest.raises(InputError, match="/cam: 4 bytes are not"):
         decoded("all", [bad] * 9)
+
+
+@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3", "ROS1"])
+def test_a_break_is_reported_once_and_where_it_is_whatever_is_read(tmp_path, storage):
+    late = [entry._replace(topic="/late") for entry in film([8]) if entry.kind == NUMBER]
+    file = only_file(
+        write(tmp_path / "run", [*film(range(9)), *late, *film(range(9, 60))], storage)
+    )
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    with Recording(file, command_topic="/u") as recording:
+        assert len(list(recording.bag.read(["/late"]))) == 1
+        times = [time for time, _ in recording.signals()]
+    seconds = (times[-1] - times[0]) / 1e9
+    assert recording.bag.damage == [
+        f"{file.name} is cut short or damaged {seconds:.2f} s into the bag"
+    ]

@@ -7,6 +7,7 @@ from pathlib import Path
 import yaml
 from rosbags.rosbag2.storage_mcap import zstd
 
+from pc3.bags.writer import FILE
 from pc3.support.files import shipped
 from pc3_ros.launch.graph import Simulation
 from pc3_ros.launch.runner import run_episode
@@ -20,5 +21,5 @@ for name in "pendulum", "cartpole":
         path, bag = Path(scratch, f"{name}.yaml"), Path(scratch, name)
         path.write_text(yaml.safe_dump(rig))
         print(run_episode(Simulation(str(path), episode=True, record=str(bag)).nodes())["outcome"])
-        packed = zstd.compress((bag / f"{name}.mcap").read_bytes(), 19)
+        packed = zstd.compress((bag / FILE).read_bytes(), 19)
         Path(__file__).with_name(f"{name}.mcap.zstd").write_bytes(packed)

@@ -9,7 +9,7 @@ from onnx import numpy_helper
 
 from pc3.bags.types import IMAGES, serialise, typestore, writer
 from pc3.control.safety.guard import Guard
-from pc3.messages import read_command
+from pc3.messages import read_command, read_plan
 from pc3.plan import dynamics
 from pc3.plan.objective import GoalReader
 from pc3.testing import assert_replays
@@ -139,3 +139,13 @@ def test_torque_in_a_stop_fails(entries, write_bag):
     wrong = entries[index]._replace(data=serialise(writer.command(stop._replace(action=[1.0]))))
     with pytest.raises(AssertionError, match="the safe value is"):
         assert_replays(write_bag([*entries[:index], wrong]))
+
+
+def test_a_bag_with_one_negated_plan_fails_there(entries, write_bag):
+    index = next(i for i, entry in enumerate(entries) if entry.topic.endswith("/plan"))
+    plan = read_plan(typestore().deserialize_cdr(entries[index].data, entries[index].kind))
+    wrong = entries[index]._replace(
+        data=serialise(writer.plan(plan._replace(actions=-plan.actions)))
+    )
+    with pytest.raises(AssertionError, match=r"planner stage: .* from where its actions lead"):
+        assert_replays(write_bag([*entries[:index], wrong, *entries[index + 1 : index + 30]]))

@@ -23,7 +23,9 @@ def signals(bag, kind):
         return [signal for _, signal in recording.signals() if isinstance(signal, kind)]
 
 
-@pytest.mark.parametrize("options", [["--compress"], ["--composed"], ["--lockstep"]], ids=str)
+@pytest.mark.parametrize(
+    "options", [["--compress"], ["--composed", "--jpeg"], ["--lockstep", "--jpeg"]], ids=str
+)
 def test_a_run_is_recorded_from_its_first_message(slowed, tmp_path, capsys, options):
     awkward = {"delay": 0.03, "lost_frames": 0.1, "jpeg": 90} if "--lockstep" in options else {}
     rig, model = slowed("cartpole", success={"after": 4.7, "until": 4.8}, disturbances=awkward)
@@ -56,6 +58,8 @@ def test_a_run_is_recorded_from_its_first_message(slowed, tmp_path, capsys, opti
     with Recording(bag, command_topic="sim/effort_controller/commands") as recording:
         assert recording.command_topic == "/recorded/sim/effort_controller/commands"
     result = assert_replays(bag)
+    assert result.model == str(bag / "model")
+    assert result.lossy == result.frames * ("--composed" in options)  # a camera's JPEG is kept
     assert (result.unchecked, result.max_difference) == ({}, 0)
     assert result.checked["command"] > 100
     assert '["stops",0]' in page.read_text()

@@ -85,7 +85,8 @@ def test_a_model_with_no_camera_gets_one_that_sees_all_its_motion(edited, name):
 def test_the_camera_sees_a_furutas_pendulum_fall_from_the_goal(edited):
     model = load_model(edited(CAMERA, "", "furuta"))
     mujoco.mj_forward(model, data := mujoco.MjData(model))
-    assert abs(data.cam_xmat[0].reshape(3, 3)[:, 2] @ data.xaxis[1]) > 0.8
+    fall, line_of_sight = np.cross(data.xaxis[1], [0, 0, 1]), data.cam_xmat[0].reshape(3, 3)[:, 2]
+    assert abs(fall @ line_of_sight) < 0.4
 
 
 def test_the_camera_faces_the_plane_of_the_motion(edited):

@@ -21,3 +21,4 @@ PULSE = "pc3/pulse"
 ADAPT = "pc3/adapt"
 
 RECORDED = "/recorded"  # before every topic in our bags, so that playing one moves nothing
+CARRIED = "model"  # the folder in a bag that holds a copy of its bundle

@@ -37,6 +37,7 @@ def evaluate(
     jobs: Jobs = None,
     record: Path | None = None,
     compress: bool = False,
+    jpeg: bool = False,
     report: Path | None = None,
     json: Json = False,
 ) -> None:
@@ -48,6 +49,7 @@ def evaluate(
         seed: The first episode's; the rest count up from it.
         record: Record each episode as a rosbag2 in this folder, named seed-N.
         compress: Compress those bags, without loss.
+        jpeg: Store their frames as JPEG, in a tenth of the room.
         report: Write a report of each episode to this folder, named seed-N.html.
     """
     from pc3.sim.task import GYM, check_model_fits
@@ -73,10 +75,10 @@ def evaluate(
         from pc3.bags.recording_controller import RecordingController
         from pc3.bags.writer import describe_rate
 
-        controller, files = RecordingController, EpisodeFiles(model, record, report, compress)
+        controller, files = RecordingController, EpisodeFiles(model, record, report, compress, jpeg)
         files.check(seeds)
         if record:
-            print(describe_rate(record, rig.bytes_a_second, compress), file=sys.stderr)
+            print(describe_rate(record, rig.bytes_a_second, compress, jpeg), file=sys.stderr)
     # Choose once, so that every episode runs on the same back end, already compiled.
     chosen = Controller(bundle, device, backend).planner.backend
     kind, _, place = chosen.partition(":")

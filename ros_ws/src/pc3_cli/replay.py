@@ -32,7 +32,7 @@ def replay(
 
     Args:
         bag: A rosbag2 folder, or an .mcap, .db3 or .bag file.
-        model: A bundle's folder or a shipped model's name; by default the one the bag names.
+        model: A bundle's folder or a shipped model's name; by default the one that was recorded.
         check: Exit with 1, naming the frame and the stage, unless the run is reproduced.
         tolerance: The share of an action's reach by which it may differ; 0.002 by default.
         csv: Write each frame's recorded and replayed command to this new file.

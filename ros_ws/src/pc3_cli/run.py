@@ -35,6 +35,7 @@ def run(
     animation: Path | None = None,
     record: Path | None = None,
     compress: bool = False,
+    jpeg: bool = False,
     report: Path | None = None,
     view: bool = False,
     json: Json = False,
@@ -49,6 +50,7 @@ def run(
         animation: Save the first seconds as this .gif file.
         record: Record the run to this new folder, as a rosbag2.
         compress: Compress that bag, without loss.
+        jpeg: Store its frames as JPEG, in a tenth of the room.
         report: Write a report of the run to this .html file.
         view: Watch in MuJoCo's viewer.
     """
@@ -80,7 +82,7 @@ def run(
 
         check_destination(record)
         packed = compress or bool(settings.disturbances.jpeg)
-        print(describe_rate(record, settings.bytes_a_second, packed), file=sys.stderr)
+        print(describe_rate(record, settings.bytes_a_second, packed, jpeg), file=sys.stderr)
 
     import rclpy  # noqa: F401  (a missing extra is explained here, not in a node's log)
 
@@ -107,6 +109,7 @@ def run(
             compress,
             view,
             planner or "",
+            jpeg=jpeg,
         )
         label = f"running {settings.success.until:g} s of {settings.name} (a first run compiles)"
         with waiting(label):

@@ -23,6 +23,7 @@ class EpisodeFiles:
     bags: Path | None  # folders
     reports: Path | None
     compress: bool = False
+    jpeg: bool = False
 
     def bag(self, seed: int) -> Path | None:
         return self.bags and self.bags / f"seed-{seed}"
@@ -50,7 +51,7 @@ class EpisodeFiles:
         assert isinstance(controller, RecordingController)
         with TemporaryDirectory() as scratch:
             bag = self.bag(seed) or Path(scratch, f"seed-{seed}")
-            with controller.recording(bag, self.model, self.compress):
+            with controller.recording(bag, self.model, self.compress, self.jpeg):
                 outcome = run()
             if report := self.report(seed):
                 with Recording(bag) as recording:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ class Bag:
         self.path = Path(path).expanduser()
         self.damage: list[str] = []  # each place where it broke, once reading has got there
         self._parts: list[Storage] = []
+        self._located: set[Storage] = set()  # the broken parts that are in `damage`
         with ExitStack() as stack:
             files = _files(self.path)
             for file in files:
@@ -44,21 +45,33 @@ class Bag:
 
     def read(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
         """Topic, time of logging and message, one at a time."""
-        first = time = None
         for part in self._parts:
             store = typestore(part.ros1)
             parse = store.deserialize_ros1 if part.ros1 else store.deserialize_cdr
             for topic, kind, time, data in part.entries(topics):
-                first = time if first is None else first
                 try:
                     message = parse(data, kind)
                 except (SerdeError, ValueError):
                     self.note(f"{topic} has messages that are not a {kind}")
                 else:
                     yield topic, time, message
-            if part.broken:
-                seconds = ((time or 0) - (first or 0)) / 1e9
-                self.note(f"{part.name} is cut short or damaged {seconds:.2f} s into the bag")
+            if part.broken and part not in self._located:
+                self._located.add(part)
+                self.note(
+                    f"{part.name} is cut short or damaged {self._reach(part):.2f} s into the bag"
+                )
+
+    def _reach(self, broken: Storage) -> float:
+        """Seconds from the bag's first message to that part's last, whichever topics are read."""
+
+        def times(parts: Iterable[Storage]) -> Iterator[int]:
+            return (entry[2] for part in parts for entry in part.entries(self.types))
+
+        first = next(times(self._parts), 0)
+        for part in reversed(self._parts[: self._parts.index(broken) + 1]):
+            if (last := max(times([part]), default=None)) is not None:
+                return (last - first) / 1e9
+        return 0
 
     def note(self, problem: str) -> None:
         if problem not in self.damage and len(self.damage) < 20:

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,7 +50,13 @@ class BlackBox:
         return sorted(entries, key=lambda entry: entry.time)
 
 
-def save(entries: Iterable[Entry], folder: Path, cause: str, kept_gb: float = KEPT_GB) -> Path:
+def save(
+    entries: Iterable[Entry],
+    folder: Path,
+    cause: str,
+    kept_gb: float = KEPT_GB,
+    bundle: Mapping[str, bytes] | None = None,
+) -> Path:
     """Write a bag named for the time and the cause, whole or not at all.
 
     The oldest bags so named are then deleted, down to `kept_gb`. The new one always stays.
@@ -63,9 +69,14 @@ def save(entries: Iterable[Entry], folder: Path, cause: str, kept_gb: float = KE
         raise Pc3Error(f"the disk of {folder} is nearly full")
     with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=folder) as scratch:
         writer = BagWriter(Path(scratch, name))
-        for entry in entries:
-            writer.write(entry)
-        writer.close(cause=cause)
+        try:
+            for entry in entries:
+                writer.write(entry)
+            if bundle:
+                writer.carry(bundle)
+            writer.close(cause=cause)
+        finally:
+            writer.abandon()  # an open file would keep its room on a full disk
         bag = writer.path.rename(folder / name)
     with suppress(FileNotFoundError):  # another recorder is pruning the same folder
         _prune(bag, 1e9 * kept_gb)
@@ -87,4 +98,4 @@ def _prune(newest: Path, room: float) -> None:
 
 
 def _size(bag: Path) -> int:
-    return sum(file.stat().st_size for file in bag.iterdir())
+    return sum(file.stat().st_size for file in bag.rglob("*") if file.is_file())

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pc3.bags.types import IMAGES
 from pc3.bags.writer import BagWriter, Entry
+from pc3.support.errors import InputError
 
 BACKLOG = 256 * 2**20  # bytes that may wait for the disk
 FRAMES_SHARE = 0.9  # of that; frames are dropped first, so that the rest stays whole
@@ -16,6 +17,7 @@ FLUSH_PERIOD = 0.25  # seconds, and so the most that a kill loses
 class Recorder:
     def __init__(self, writer: BagWriter, backlog: int = BACKLOG) -> None:
         self.written = self.dropped = 0
+        self.unreadable = ""  # why a message could not be made smaller, and was left out
         self.failure = ""  # why it has stopped writing
         self._writer, self._backlog = writer, backlog
         self._taken = self._done = 0  # bytes; each is written by one thread only
@@ -57,7 +59,10 @@ class Recorder:
             if item is None:
                 return False
             entry, smaller = item
-            self._writer.write(smaller() if smaller else entry)
+            try:
+                self._writer.write(smaller() if smaller else entry)
+                self.written += 1
+            except InputError as error:
+                self.unreadable = str(error)
             self._done += len(entry.data)
-            self.written += 1
         return True

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from pc3 import names
+from pc3.bags.compression import RunCompressor
 from pc3.bags.entries import own_entry
 from pc3.bags.types import writer
 from pc3.bags.writer import BagWriter
-from pc3.bundle.bundle import portable_name
+from pc3.bundle.bundle import portable_name, read_files
 from pc3.control.controller import Controller
 from pc3.control.settings import Role, Settings
 from pc3.control.signals import SECOND, Command, Latent, Plan
@@ -23,12 +24,15 @@ class RecordingController(Controller):
     _bag: BagWriter | None = None
 
     @contextmanager
-    def recording(self, path: Path, model: str, compress: bool = False) -> Iterator[None]:
-        """Record one run, from a reset and towards one goal. `model` is where a replay finds it."""
+    def recording(
+        self, path: Path, model: str, compress: bool = False, jpeg: bool = False
+    ) -> Iterator[None]:
+        """Record one run, from a reset and towards one goal. The bag gets a copy of `model`."""
         with closing(BagWriter(path, compress)) as bag:
             for settings in self._settings(portable_name(model)):
                 bag.write(own_entry(names.SETTINGS, 0, writer.settings(settings)))
-            self._bag = bag
+            bag.carry(read_files(model, self.manifest.digest))
+            self._bag, self._smaller = bag, RunCompressor() if jpeg else None
             try:
                 yield
             finally:
@@ -37,7 +41,8 @@ class RecordingController(Controller):
     def respond(self, frame: Image, stamp: int) -> tuple[Latent, Plan | None, Command] | None:
         response = super().respond(frame, stamp)
         if bag := self._bag:
-            bag.write(own_entry(names.IMAGE, stamp, writer.image(frame, stamp)))
+            raw = own_entry(names.IMAGE, stamp, writer.image(frame, stamp))
+            bag.write(self._smaller(raw) if self._smaller else raw)
             if response:
                 latent, plan, command = response
                 bag.write(own_entry(names.LATENT, stamp, writer.latent(latent)))

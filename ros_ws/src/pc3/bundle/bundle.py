@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -65,11 +66,7 @@ class Bundle:
         folder = locate(model)
         manifest = _read_manifest(folder / MANIFEST)
 
-        def read(name: str) -> bytes:
-            data = read_file(folder / name)
-            if hashlib.sha256(data).hexdigest() != manifest.files.get(name):
-                raise InputError(f"{folder / name} is corrupt: its checksum is not the manifest's")
-            return data
+        read = partial(_read_checked, folder, manifest)
 
         def graph(name: str, **expected: tuple[int, ...]) -> onnx.ModelProto:
             model = onnx.load_model_from_string(read(name))
@@ -176,6 +173,16 @@ def load_manifest(model: str | os.PathLike[str]) -> Manifest:
     return _read_manifest(locate(model) / MANIFEST)
 
 
+def read_files(model: str, digest: str) -> dict[str, bytes]:
+    """A bundle's files by name, as they are, provided that it is still the one with `digest`."""
+    folder = locate(model)
+    manifest = _read_manifest(folder / MANIFEST)
+    if manifest.digest != digest:
+        raise InputError(f"{folder} is no longer the model that the nodes loaded")
+    files = {name: _read_checked(folder, manifest, name) for name in manifest.files}
+    return files | {MANIFEST: read_file(folder / MANIFEST)}
+
+
 def locate(model: str | os.PathLike[str]) -> Path:
     known = {path.parent.name: path.parent for path in shipped("models").glob(f"*/{MANIFEST}")}
     folder = Path(model).expanduser()
@@ -215,6 +222,15 @@ def check_destination(folder: Path, overwrite: bool) -> None:
     own = {MANIFEST, *_read_manifest(folder / MANIFEST).files}
     if others := sorted({path.name for path in folder.iterdir()} - own):
         raise InputError(f"overwriting {folder} would lose {others[0]}, which is not the bundle's")
+
+
+def _read_checked(folder: Path, manifest: Manifest, name: str) -> bytes:
+    if Path(name).name != name:
+        raise InputError(f"{folder / MANIFEST} lists {name!r}, which is not in its folder")
+    data = read_file(folder / name)
+    if hashlib.sha256(data).hexdigest() != manifest.files.get(name):
+        raise InputError(f"{folder / name} is corrupt: its checksum is not the manifest's")
+    return data
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

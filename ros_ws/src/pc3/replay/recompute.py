@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from pc3 import messages
+from pc3.bags.compression import original_of
 from pc3.bags.recording import Frame, Signal
 from pc3.control.settings import Settings
 from pc3.control.signals import SECOND, Command, Latent, Plan
@@ -111,7 +112,10 @@ class Recomputation:
             if latent.frame is None:
                 found = messages.read_time(frame.message.header.stamp) == latent.stamp
             else:
-                found = messages.fingerprint(frame.message) == latent.frame
+                found = latent.frame in (
+                    original_of(frame.message),
+                    messages.fingerprint(frame.message),
+                )
             if found:
                 for _ in range(count):
                     self._frames.popleft()

@@ -2,10 +2,13 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from pc3.bags.carried import carried_model
+from pc3.bags.compression import original_of
 from pc3.bags.recording import Frame, Recording, Signal
 from pc3.bundle.bundle import Bundle
 from pc3.control.settings import Settings
@@ -27,6 +30,8 @@ class Result:
     frames: int
     checked: dict[str, int]
     unchecked: dict[str, int]
+    unsettled: dict[str, int]  # of those, the ones that were computed again and came out otherwise
+    lossy: int  # frames that are JPEG copies of those that the encoder saw
     ties: int
     max_difference: float  # between commands, as a share of the reach
     rms_difference: float
@@ -55,20 +60,28 @@ class Result:
                 f"{compared} commands differ from the recorded ones by at most "
                 f"{self.max_difference:.2%} of their reach, and {self.rms_difference:.2%} rms"
             )
-        if self.unchecked:
-            counts = ", ".join(f"{count} {stage}" for stage, count in self.unchecked.items())
-            lines.append(f"not checked, as the bag lacks what they came from: {counts}")
+        if self.lossy and self.recomputed:
+            lines.append("the frames are JPEG copies, so the encoder is checked only coarsely")
+        for why, counts in {
+            "the bag lacks what they came from": Counter(self.unchecked) - Counter(self.unsettled),
+            "rounding or JPEG could explain how they differ": self.unsettled,
+        }.items():
+            if counts:
+                listed = ", ".join(f"{count} {stage}" for stage, count in counts.items())
+                lines.append(f"not checked, as {why}: {listed}")
         return "\n".join([*lines, self.failure or "the run is reproduced"])
 
 
 def load_model(
     recording: Recording, settings: dict[str, Settings], model: str | os.PathLike[str] | None
 ) -> tuple[str, Bundle]:
-    """`model`, or else the one that the recording names."""
+    """`model`, or else the one that the recording carries, or else the one that it names."""
     if model is not None:
         return os.fspath(model), Bundle.load(model)
     if not settings:
         raise InputError(f"{recording.bag.path} does not name its model; give --model")
+    if carried := carried_model(recording.bag.path, settings.values()):
+        return str(carried), Bundle.load(carried)
     name = settings[min(settings)].model
     try:
         return name, Bundle.load(name)
@@ -95,13 +108,14 @@ def replay(
     verdict = Verdict(reach(bundle.manifest.actuators), tolerance, listener)
     changed = any(node.digest != bundle.manifest.digest for node in settings.values())
     recomputed = recording.traceable and len(settings) == len(STAGES) and (check or not changed)
-    frames = 0
+    frames = lossy = 0
 
     def signals() -> Iterator[tuple[int, Signal]]:
-        nonlocal frames
+        nonlocal frames, lossy
         for entry in recording.signals():
             if isinstance(entry[1], Frame):
                 frames += 1
+                lossy += original_of(entry[1].message) is not None
                 on_frame()
             yield entry
 
@@ -117,6 +131,7 @@ def replay(
             verdict,
             recording.command_topic is not None,
         )
+    verdict.conclude()
     return Result(
         model=name,
         model_changed=changed,
@@ -124,6 +139,8 @@ def replay(
         frames=frames,
         checked=dict(verdict.checked),
         unchecked=dict(verdict.unchecked),
+        unsettled=dict(verdict.unsettled),
+        lossy=lossy,
         ties=verdict.ties,
         max_difference=verdict.largest,
         rms_difference=verdict.rms,

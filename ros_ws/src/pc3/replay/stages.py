@@ -1,7 +1,8 @@
 """Each stage of a live run, computed again from what its messages say that it used.
 
 A stage is given recorded inputs where its own would let rounding grow from frame to frame, and
-is compared with its recorded output. The command comes from the recomputed latent and plan.
+is compared with its recorded output. The command comes from the recomputed latent and plan,
+except that the latent of a lossy frame is the recorded one.
 """
 
 import math
@@ -9,16 +10,19 @@ from collections import deque
 
 import numpy as np
 
+from pc3.bags.compression import original_of
 from pc3.bags.recording import Frame
 from pc3.control.safety import reasons
 from pc3.control.settings import Settings
 from pc3.control.signals import SECOND, Command, Latent, Plan
+from pc3.plan.backends import open_predictor
 from pc3.plan.objective import unpack_aim
 from pc3.replay.setup import Setup
 from pc3.replay.verdict import Verdict, distance
 
 USED = 3  # a plan's first steps, which become commands
 SLACK = 10  # times the tolerance, for its gains and for the steps that never do
+LOSSY = 0.05  # the encoder's tolerance, where a frame is a JPEG copy of the one that it saw
 ROUNDING = 1e-5
 CONVERGED = 10  # iterations
 NUDGES = 1e-6, 1e-4, 64  # the smallest, the largest, and how many
@@ -54,18 +58,17 @@ class EncoderStage:
                 self._unknown -= 1
             self._verdict.unchecked["encoder"] += 1
             return latent
-        self._verdict.checked["encoder"] += 1
-        if computed is None:
-            self._verdict.differ(frame.number, "encoder", "the frame is skipped now")
-            return latent
-        if latent.fault == reasons.STAMPS:  # the node's finding, from the time of arrival
+        if computed and latent.fault == reasons.STAMPS:  # the node's finding, from the arrival
             computed = computed._replace(fault=latent.fault)
-        if computed.fault != latent.fault:
-            now, then = (x.fault or "none" for x in (computed, latent))
-            self._verdict.differ(frame.number, "encoder", f"the fault is {now!r}, and was {then!r}")
-        elif (gap := distance(computed.due, latent.due)) > self._verdict.tolerance:
-            self._verdict.differ(frame.number, "encoder", f"the latent differs by {gap:.3g}")
-        return computed
+        verdict, lossy = self._verdict, original_of(frame.message) is not None
+        difference = _difference(computed, latent, max(verdict.tolerance, LOSSY * lossy))
+        if lossy and difference:
+            verdict.unsettle(frame.number, "encoder", difference)
+        else:
+            verdict.checked["encoder"] += 1
+            if difference:
+                verdict.differ(frame.number, "encoder", difference)
+        return computed if computed and not lossy else latent
 
     def _apply(self, last: int | None, commands: deque[Command]) -> bool:
         """Returns whether the recording has the `last` command that was used."""
@@ -78,9 +81,20 @@ class EncoderStage:
         return found
 
 
+def _difference(computed: Latent | None, latent: Latent, tolerance: float) -> str:
+    if computed is None:
+        return "the frame is skipped now"
+    if computed.fault != latent.fault:
+        now, then = (x.fault or "none" for x in (computed, latent))
+        return f"the fault is {now!r}, and was {then!r}"
+    gap = distance(computed.due, latent.due)
+    return f"the latent differs by {gap:.3g}" if gap > tolerance else ""
+
+
 class PlannerStage:
     def __init__(self, setup: Setup, settings: Settings, verdict: Verdict) -> None:
         self._planner, self._verdict = setup.planner(settings), verdict
+        self._model = open_predictor(setup.bundle)
         self._rng = np.random.default_rng(0)
 
     def change_aim(self, settings: Settings) -> None:
@@ -96,25 +110,51 @@ class PlannerStage:
         ):
             verdict.unchecked["planner"] += 1
             return plan
-        verdict.checked["planner"] += 1
         computed = self._solve(plan, latent, last)
-        if not (difference := self._difference(computed, plan)):
-            return computed or plan
-        if (
-            computed
-            and not verdict.divergence
-            and (tied := self._tie(computed, plan, latent, last))
-        ):
-            verdict.ties += 1
-            return tied
-        verdict.differ(frame, "planner", difference)
+        if latent.task_code:
+            self._model.set_code(np.array(latent.task_code, np.float32))
+        difference = self._difference(computed, plan)
+        if computed and (flaw := self._flaw(plan, computed)):
+            difference = flaw
+        elif computed and difference and not verdict.divergence:
+            tied, chaotic = self._tie(computed, plan, latent, last)
+            if tied:
+                verdict.ties += 1
+                computed, difference = tied, ""
+            elif chaotic:
+                verdict.unsettle(frame, "planner", difference)
+                return plan
+        verdict.checked["planner"] += 1
+        if difference:
+            verdict.differ(frame, "planner", difference)
         return computed or plan
 
-    def _tie(self, computed: Plan, plan: Plan, latent: Latent, last: Plan | None) -> Plan | None:
-        """A solver makes choices, and another back end's rounding can tip them.
+    def _flaw(self, plan: Plan, computed: Plan) -> str:
+        """Whatever the solver chose, a plan starts at its latent and follows from its actions."""
+        close = self._verdict.tolerance / 2
+        if plan.states.shape != computed.states.shape:
+            return ""  # which is a difference
+        if (plan.start, plan.period) != (computed.start, computed.period):
+            return "the recorded plan is for another time"
+        if (
+            max(distance(plan.states, computed.states), distance(plan.actions, computed.actions))
+            <= close
+        ):
+            return ""
+        steps = map(self._model.step, plan.states, plan.actions)
+        gap = distance(np.array([computed.states[0], *map(np.copy, steps)]), plan.states)
+        if gap <= max(close, ROUNDING * abs(computed.states).max()):
+            return ""
+        return f"the recorded plan's states are {gap:.3g} from where its actions lead"
 
-        If so, a nudge of that size gives the recorded plan. After many iterations the choices are
-        too many to hit; then nudges must scatter the plans, round the recorded one's cost.
+    def _tie(
+        self, computed: Plan, plan: Plan, latent: Latent, last: Plan | None
+    ) -> tuple[Plan | None, bool]:
+        """A plan with the recorded actions, if one is found; and whether none could be expected.
+
+        A solver makes choices, and another back end's rounding can tip them. If so, a nudge of
+        that size gives the recorded plan. After many iterations the choices are too many to hit:
+        nudges then scatter the plans round the recorded one's cost, which proves nothing.
         Two starts may also end side by side in a flat minimum, where rounding picks the winner.
         Once converged, it also picks the solver's damping, and so the gains.
         """
@@ -124,19 +164,17 @@ class PlannerStage:
         if abs(computed.cost - plan.cost) < ROUNDING * plan.cost and not self._difference(
             alike, plan, used=0
         ):
-            return plan
+            return plan, False
         costs, scattered = [computed.cost], False
         for size in np.geomspace(*NUDGES).tolist():
             nudge = size * self._rng.standard_normal(len(latent.due), np.float32)
             if nudged := self._solve(plan, latent._replace(ahead=latent.due + nudge), last):
                 if not self._difference(nudged, plan):
-                    return nudged
+                    return nudged, False
                 costs.append(nudged.cost)
                 scattered |= size <= ROUNDING and bool(self._difference(nudged, computed))
         margin = self._verdict.tolerance * plan.cost
-        return (
-            plan if scattered and min(costs) - margin <= plan.cost <= max(costs) + margin else None
-        )
+        return None, scattered and min(costs) - margin <= plan.cost <= max(costs) + margin
 
     def _solve(self, plan: Plan, latent: Latent, last: Plan | None) -> Plan | None:
         self._planner.resume(last)

@@ -13,6 +13,7 @@ from pc3.support.errors import InputError
 
 STAGES = "encoder", "planner", "command"
 TOLERANCE = 0.002
+MOST_UNSETTLED = 0.05  # of a stage's results
 
 Listener = Callable[[int, Command | None, Command], None]
 """Takes a frame's number, and the command recorded for it and the one computed now."""
@@ -33,8 +34,10 @@ class Verdict:
     def __init__(self, reach: Floats, tolerance: float, listener: Listener | None = None) -> None:
         self.tolerance, self._reach, self._listener = tolerance, reach, listener
         self.checked: Counter[str] = Counter()
-        self.unchecked: Counter[str] = Counter()  # for want of what they were computed from
-        self.ties = 0  # plans that rounding tipped
+        self.unchecked: Counter[str] = Counter()  # for want of what they came from, or unsettled
+        self.unsettled: Counter[str] = Counter()  # neither reproduced nor shown to be wrong
+        self._first_unsettled: dict[str, Divergence] = {}
+        self.ties = 0  # plans that rounding tipped, and whose actions were then reproduced
         self.largest = self._squares = 0.0  # differences between commands, as shares of the reach
         self.divergence: Divergence | None = None  # the first
 
@@ -45,6 +48,20 @@ class Verdict:
     def differ(self, frame: int, stage: str, detail: str) -> None:
         found = filter(None, [self.divergence, Divergence(frame, stage, detail)])
         self.divergence = min(found, key=lambda d: (d.frame, STAGES.index(d.stage)))
+
+    def unsettle(self, frame: int, stage: str, detail: str) -> None:
+        """A difference that rounding or a lossy frame could explain. That is no match."""
+        self.unchecked[stage] += 1
+        self.unsettled[stage] += 1
+        self._first_unsettled.setdefault(stage, Divergence(frame, stage, detail))
+
+    def conclude(self) -> None:
+        """A few such differences are chance, and many are a divergence."""
+        for stage, count in self.unsettled.items() if not self.divergence else ():
+            if count > MOST_UNSETTLED * (total := count + self.checked[stage]):
+                frame, _, detail = self._first_unsettled[stage]
+                many = f"{count} of {total} are not reproduced, which is over {MOST_UNSETTLED:.0%}"
+                self.differ(frame, stage, f"{detail}; {many}")
 
     def compare(self, frame: int, recorded: Command, computed: Command) -> None:
         self.checked["command"] += 1

@@ -30,6 +30,7 @@ HELP = {
     "delay": "Seconds from a frame to its command's effect; -1 for the hardware file's",
     "record": "A new folder to record a bag to",
     "compress": "Compress the bag, without loss",
+    "jpeg": "Store the bag's frames as JPEG, in a tenth of the room",
     "image": "The camera's topic, raw or compressed",
     "commands": "The topic that the drive takes commands from",
     "namespace": "The nodes' namespace",
@@ -95,6 +96,7 @@ class Simulation(Graph):
     view: bool = _option(False, "Open MuJoCo's viewer")
     planner: str = ""
     parameters: str = ""
+    jpeg: bool = False
 
     def nodes(self, **sim_parameters: Any) -> list[NodeSpec]:
         model = self.model or Path(self.rig).stem
@@ -109,7 +111,7 @@ class Simulation(Graph):
         sim = {name: getattr(self, name) for name in ("rig", "seed", "lockstep", "episode", "view")}
         sim |= {"model": model, "recorded": bool(self.record)} | sim_parameters
         if self.record:
-            parameters["recorder_node"] = {"bag": self.record, "compress": self.compress}
+            parameters["recorder_node"] = _recorder(self, self.record)
         return _place({"sim_node": sim} | parameters, SIM_NAMESPACE)
 
 
@@ -119,7 +121,7 @@ class Robot(Graph):
     hardware: str = _option("", "A hardware file; empty for the model's own limits")
     image: str = names.IMAGE
     commands: str = names.COMMANDS
-    camera: str = _option("", "A V4L2 device or a video file; empty if a driver of yours runs")
+    camera: str = _option("", "For our camera node: a V4L2 device, its number, or a video file")
     serial: str = _option("", "The motor board's serial port; empty for ros2_control")
     parameters: str = ""
     device: str = "auto"
@@ -131,6 +133,7 @@ class Robot(Graph):
     compress: bool = False
     namespace: str = "/"
     planner: str = ""
+    jpeg: bool = False
 
     def nodes(self) -> list[NodeSpec]:
         if not (self.model or self.hardware):
@@ -143,13 +146,9 @@ class Robot(Graph):
             del parameters["encoder_node"], parameters["planner_node"]
         parameters["command_node"]["interlocks"] = "watchdog" + " serial" * bool(self.serial)
         parameters["watchdog_node"] = shared
-        parameters["recorder_node"] = {
-            "stops": self.stops,
-            "bag": self.record,
-            "compress": self.compress,
-        }
+        parameters["recorder_node"] = {"stops": self.stops} | _recorder(self, self.record)
         if self.camera:
-            parameters["camera_node"] = {"source": self.camera}
+            parameters["camera_node"] = shared | {"source": self.camera}
         if self.serial:
             parameters["serial_node"] = shared | {"port": self.serial}
         here = {
@@ -175,14 +174,15 @@ class Record(Graph):
     namespace: str = _option("/", "Of the nodes that run already: /sim for a simulation")
     image: str = names.IMAGE
     commands: str = names.COMMANDS
+    jpeg: bool = False
 
     def nodes(self) -> list[NodeSpec]:
         if not self.bag:
             raise InputError("give bag:=FOLDER")
         if self.rig:
             options: Any = {"record": self.bag, "compress": self.compress, "seed": self.seed}
-            return Simulation(self.rig, self.model, episode=True, **options).nodes()
-        recorder = {"recorder_node": {"bag": self.bag, "compress": self.compress}}
+            return Simulation(self.rig, self.model, episode=True, jpeg=self.jpeg, **options).nodes()
+        recorder = {"recorder_node": _recorder(self, self.bag)}
         return _place(
             recorder, self.namespace, {names.IMAGE: self.image, names.COMMANDS: self.commands}
         )
@@ -194,7 +194,7 @@ class Record(Graph):
 @dataclass(frozen=True)
 class Replay(Graph):
     bag: str = _option("", "The bag to play")
-    model: str = ""
+    model: str = _option("", HELP["model"] + "; empty for the one that the bag carries")
     hardware: str = _option("", "The hardware file that the bag was made with, if any")
     device: str = "auto"
     backend: str = "auto"
@@ -205,9 +205,11 @@ class Replay(Graph):
     planner: str = ""
 
     def nodes(self) -> list[NodeSpec]:
-        if not (self.bag and self.model):
-            raise InputError("give bag:=BAG and model:=DIR")
-        shared = {"model": self.model, "hardware": self.hardware, "use_sim_time": True}
+        carried = Path(self.bag, names.CARRIED).expanduser()
+        if not (self.bag and (self.model or carried.is_dir())):
+            raise InputError("give bag:=BAG, and model:=DIR unless the bag's folder carries one")
+        model = self.model or str(carried)
+        shared = {"model": model, "hardware": self.hardware, "use_sim_time": True}
         played = {
             name: getattr(self, name) for name in ("bag", "rate", "image_topic", "command_topic")
         }
@@ -234,6 +236,10 @@ def _controller(
         "planner_node": shared | {"device": graph.device, "backend": graph.backend} | planner,
         "command_node": dict(shared),
     }
+
+
+def _recorder(graph: Simulation | Robot | Record, bag: str) -> dict[str, Any]:
+    return {"bag": bag, "compress": graph.compress, "jpeg": graph.jpeg}
 
 
 def remappings(namespace: str, topics: Mapping[str, str]) -> list[tuple[str, str]]:

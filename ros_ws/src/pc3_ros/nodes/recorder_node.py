@@ -15,9 +15,12 @@ from rclpy.serialization import deserialize_message
 
 from pc3 import names
 from pc3.bags import black_box
+from pc3.bags.compression import RunCompressor
 from pc3.bags.recorder import Recorder
 from pc3.bags.writer import BagWriter, Entry, describe_rate
+from pc3.bundle.bundle import read_files
 from pc3.control.safety import reasons
+from pc3.control.settings import Settings
 from pc3.control.signals import SECOND
 from pc3.support.errors import InputError, Pc3Error
 from pc3.support.files import atomic
@@ -48,6 +51,8 @@ class RecorderNode(Node):
         super().__init__("recorder_node")
         bag = declare(self, "bag", "", "A new folder to record everything to")
         self._compress = declare(self, "compress", False, "Compress that bag, without loss")
+        jpeg = declare(self, "jpeg", False, "Store its raw frames as JPEG, in a tenth of the room")
+        self._smaller = RunCompressor() if jpeg else None
         stops = declare(self, "stops", "", "A folder for a bag of the 10 s before each stop")
         self._kept_gb = declare(
             self, "stops_gb", black_box.KEPT_GB, "Gigabytes of those to keep; the oldest go first"
@@ -59,9 +64,11 @@ class RecorderNode(Node):
             raise InputError("give the recorder a bag to write")
         self._bag, self._stops = Path(bag).expanduser(), Path(stops).expanduser()
         try:
-            self._recorder = Recorder(BagWriter(self._bag, self._compress)) if bag else None
+            self._writer = BagWriter(self._bag, self._compress) if bag else None
         except OSError as error:
             raise InputError(f"cannot write {bag}: {error.strerror}") from None
+        self._recorder = Recorder(self._writer) if self._writer else None
+        self._digest, self._model = "", dict[str, bytes]()  # the nodes' bundle, and its files
         self._box = black_box.BlackBox() if stops else None
         self._saver = ThreadPoolExecutor(1)
         self._driving = False
@@ -95,13 +102,18 @@ class RecorderNode(Node):
                         json.dumps({"recording": counts | {"failure": recorder.failure}})
                     )
 
+    @property
+    def _jpeg(self) -> bool:
+        """A camera's own JPEG is kept as it came."""
+        return bool(self._smaller) and "Compressed" not in self._camera.kind
+
     def _on_frame(self, data: bytes, info: Any) -> None:
         self._on_message(names.IMAGE, self._camera.name, self._camera.kind, data, info)
         if self._recorder and len(times := self._first_frames) <= RATE_FRAMES:
             times.append(info["received_timestamp"])
             if len(times) > RATE_FRAMES:
                 rate = len(data) * RATE_FRAMES * SECOND / max(1, times[-1] - times[0])
-                self.get_logger().info(describe_rate(self._bag, rate, self._compress))
+                self.get_logger().info(describe_rate(self._bag, rate, self._compress, self._jpeg))
 
     def _on_message(self, role: str, topic: str, kind: str, data: bytes, info: Any) -> None:
         # When it was sent, so that the bag's order and latencies do not depend on this node.
@@ -109,9 +121,11 @@ class RecorderNode(Node):
         when = sent if 0 <= received - sent < SAME_CLOCK else received
         entry = Entry(names.RECORDED + topic, kind, when, data)
         if self._recorder:
-            self._recorder.offer(entry)
+            smaller = self._smaller if role == names.IMAGE and self._jpeg else None
+            self._recorder.offer(entry, partial(smaller, entry) if smaller else None)
+        if settings := role == names.SETTINGS and _parsed(SETTINGS, data):
+            self._copy_model(settings)
         if self._box:
-            settings = role == names.SETTINGS and _parsed(SETTINGS, data)
             self._box.add(entry, settings.role if settings else "")
             if role == names.APPLIED and (command := _parsed(APPLIED, data)):
                 if self._driving and command.reason not in (reasons.DISARMED, *reasons.DRIVEN):
@@ -121,6 +135,18 @@ class RecorderNode(Node):
                     )
                 self._driving = command.reason in reasons.DRIVEN
 
+    def _copy_model(self, settings: Settings) -> None:
+        """Now, since it may be replaced on the disk while the nodes run. A bag keeps its first."""
+        if settings.digest in ("", self._digest):
+            return
+        try:
+            self._model = read_files(settings.model, settings.digest)
+            if self._writer and not self._digest:
+                self._writer.carry(self._model)
+            self._digest = settings.digest
+        except (InputError, OSError) as error:
+            self.get_logger().warning(f"cannot copy the {settings.role}'s model: {error}")
+
     def _save_if_due(self, now: bool = False) -> None:
         if self._box and self._stop and (now or time.monotonic() > self._stop[0]):
             self._saver.submit(self._save, self._box.contents(), self._stop[1])
@@ -128,7 +154,7 @@ class RecorderNode(Node):
 
     def _save(self, entries: list[Entry], cause: str) -> None:
         try:
-            bag = black_box.save(entries, self._stops, cause, self._kept_gb)
+            bag = black_box.save(entries, self._stops, cause, self._kept_gb, self._model)
             self._saved, self._failure = str(bag), ""
             self.get_logger().warning(f"stopped: {cause}; the last 10 s are in {self._saved}")
         except (OSError, Pc3Error) as error:
@@ -141,6 +167,11 @@ class RecorderNode(Node):
         level, message = (WARN, f"waiting for {missing[0]}") if missing else (OK, "recording")
         if recorder and recorder.dropped:
             level, message = WARN, "the disk is too slow, so messages were dropped"
+        if recorder and recorder.unreadable:
+            level, message = (
+                WARN,
+                f"frames that are not pictures were left out: {recorder.unreadable}",
+            )
         if failure := (recorder and recorder.failure) or self._failure:
             level, message = ERROR, failure
             self.get_logger().error(failure, throttle_duration_sec=30)
