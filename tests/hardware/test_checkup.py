@@ -28,6 +28,16 @@ def test_rates(arrivals, advice):
     assert (finding.ok, advice in finding.advice) == (not advice, True)
 
 
+@pytest.mark.parametrize(("lost", "ok"), [(0, True), (1, True), (2, False), (79, False)])
+def test_frames_lost_on_the_way_are_not_blamed_on_the_camera(lost, ok):
+    numbers = np.delete(np.arange(100), 1 + np.random.default_rng(0).permutation(98)[:lost])
+    (delivery,) = checkup.check_delivery(numbers, "the line")
+    assert delivery.detail.startswith(f"{100 - lost} of 100")
+    assert (delivery.ok, delivery.advice) == (ok, "the line" * (not ok))
+    (rate,) = checkup.check_rate(STEADY[numbers], 0.02, numbers)
+    assert rate.ok and rate.detail.startswith("50.0 frames")
+
+
 @pytest.mark.parametrize(
     ("stamps", "detail", "ok"),
     [

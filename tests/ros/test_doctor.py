@@ -1,15 +1,19 @@
 import json
+import shlex
 import subprocess
 import sys
 
 import cv2
+import pytest
 from sensor_msgs.msg import Image
 
+from benchmarks import stock_camera
 from benchmarks.live_rig import RELAYED, LiveRig
 from pc3 import names
 from pc3.control.safety import reasons
 from pc3_cli.main import main
 from pc3_ros.common.topics import NEWEST
+from pc3_ros.launch import network
 from pc3_ros.launch.graph import Robot, Simulation
 
 
@@ -74,3 +78,46 @@ def test_the_camera_node_plays_a_video_file(probe, bundle):
 def test_a_bad_topic_name_gets_one_line(capsys):
     assert main(["doctor", "--image", "my camera"]) == 2
     assert "Invalid topic name" in capsys.readouterr().err
+
+
+def test_the_camera_node_takes_a_devices_number(probe):
+    command = ["-m", "pc3_ros.nodes.camera_node", "--ros-args", "-p", "source:=987"]
+    result = subprocess.run([sys.executable, *command], capture_output=True, text=True)
+    assert (result.returncode, "no camera '/dev/video987'" in result.stderr) == (2, True)
+
+
+@pytest.mark.own_network
+def test_the_line_that_the_doctor_prints_makes_a_stock_driver_deliver():
+    def examine(line):
+        publish = shlex.join(stock_camera.command("publish", "1080p RGB", 10_000))
+        options = ["--image", "image_raw", "--seconds", "1", "--json"]
+        with subprocess.Popen(["sh", "-c", f"{line}; exec {publish}"]) as driver:
+            result = subprocess.run(
+                [sys.executable, "-m", "pc3_cli", "doctor", *options], stdout=subprocess.PIPE
+            )
+            driver.kill()
+        return {finding["check"]: finding for finding in json.loads(result.stdout)["findings"]}
+
+    found = examine("true")
+    line = found.get("delivery", found["camera"])["advice"].partition("after: ")[2]
+    assert line.startswith("export ")
+    assert examine(line)["delivery"]["ok"]
+
+
+def test_the_launch_file_starts_a_driver_with_that_line(monkeypatch):
+    monkeypatch.delenv("PC3_NETWORK", raising=False)
+    graph = Robot("cartpole", driver="usb_cam")
+    (driver,) = graph.drivers()
+    assert (driver.package, driver.executable) == ("usb_cam", "usb_cam_node_exe")
+    assert ("image_raw", names.IMAGE) in driver.remappings
+    exported = dict(word.split("=", 1) for word in shlex.split(network.driver_exports())[1:])
+    assert exported and exported.items() <= graph.driver_environment().items()
+    assert Robot("cartpole", driver="usb_cam", part="planner").drivers() == []
+
+
+def test_on_an_open_network_frames_get_room_and_commands_no_shared_memory(monkeypatch):
+    monkeypatch.setenv("PC3_NETWORK", "open")
+    monkeypatch.delenv(name := "FASTDDS_BUILTIN_TRANSPORTS", raising=False)
+    assert network.driver_environment() == {name: network.ROOMY}
+    monkeypatch.setenv(name, network.ROOMY)
+    assert network.this_host_only(network.FAST_DDS[0], frames=False) == {name: "UDPv4"}

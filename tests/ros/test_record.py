@@ -77,7 +77,8 @@ def test_a_run_with_late_plans_and_deadline_cuts_replays_on_either_back_end(rig_
     assert len({plan.iterations for plan in plans}) > 1
     assert any(c.plan and c.latent - c.plan > 30_000_000 for c in commands)
     assert assert_replays(tmp_path / "bag").max_difference == 0
-    assert assert_replays(tmp_path / "bag", backend="onnx").checked["planner"] == len(plans)
+    other = assert_replays(tmp_path / "bag", backend="onnx")
+    assert other.checked["planner"] + other.unsettled.get("planner", 0) == len(plans)
 
 
 def test_a_recorder_joins_a_running_graph_and_survives_a_kill(probe):

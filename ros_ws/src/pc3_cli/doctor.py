@@ -81,7 +81,8 @@ def _examine(
 
     yield from visitor.watch(seconds)
     if visitor.frames:
-        yield from checkup.check_rate(visitor.arrivals, controller.period if controller else None)
+        period = controller.period if controller else None
+        yield from checkup.check_rate(visitor.arrivals, period, visitor.numbers)
         yield from checkup.check_stamps(visitor.stamps, visitor.arrivals)
     if controller:
         if visitor.frames:

@@ -17,6 +17,7 @@ from pc3.vision.stabiliser import view_shift
 
 SLOWEST = 25  # frames a second that a swing-up needs
 SOLVES = 200
+DELIVERED = 0.99  # of the frames that are published
 
 
 class Finding(NamedTuple):
@@ -30,8 +31,18 @@ def _finding(check: str, detail: str, advice: str) -> Finding:
     return Finding(check, not advice, detail, advice)
 
 
-def check_rate(arrivals: Sequence[int], period: float | None) -> Iterator[Finding]:
-    gaps = np.diff(arrivals) / SECOND
+def check_delivery(numbers: Sequence[int], remedy: str) -> Iterator[Finding]:
+    """`numbers` are the publisher's own count, for each frame that arrived."""
+    sent = numbers[-1] - numbers[0] + 1
+    advice = remedy if len(numbers) < min(DELIVERED * sent, sent - 1) else ""
+    yield _finding("delivery", f"{len(numbers)} of {sent} published frames arrived", advice)
+
+
+def check_rate(
+    arrivals: Sequence[int], period: float | None, numbers: Sequence[int] = ()
+) -> Iterator[Finding]:
+    """With the publisher's `numbers`, frames that were lost on the way do not count against it."""
+    gaps = np.diff(arrivals) / SECOND / (np.diff(numbers) if len(numbers) else 1)
     rate, needed = 1 / gaps.mean(), 1 / period if period else SLOWEST
     advice = ""
     if rate < 0.95 * needed:
@@ -40,7 +51,7 @@ def check_rate(arrivals: Sequence[int], period: float | None) -> Iterator[Findin
             and np.percentile(gaps, 90) > 1.7 / needed
         )
         advice = f"{needed:.0f} are needed: " + (
-            "frames are being lost; use a smaller or compressed picture, or shared memory"
+            "frames are being lost; use a smaller or compressed picture"
             if lost
             else "raise the camera's rate, and fix its exposure, since low light slows it down"
         )

@@ -7,6 +7,7 @@ except that the latent of a lossy frame is the recorded one.
 
 import math
 from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -120,7 +121,7 @@ class PlannerStage:
             tied, chaotic = self._tie(computed, plan, latent, last)
             if tied:
                 verdict.ties += 1
-                computed, difference = tied, ""
+                computed, difference = plan, ""
             elif chaotic:
                 verdict.unsettle(frame, "planner", difference)
                 return plan
@@ -149,32 +150,39 @@ class PlannerStage:
 
     def _tie(
         self, computed: Plan, plan: Plan, latent: Latent, last: Plan | None
-    ) -> tuple[Plan | None, bool]:
-        """A plan with the recorded actions, if one is found; and whether none could be expected.
+    ) -> tuple[bool, bool]:
+        """Whether the recorded actions can be reproduced; and if not, whether that proves nothing.
 
         A solver makes choices, and another back end's rounding can tip them. If so, a nudge of
         that size gives the recorded plan. After many iterations the choices are too many to hit:
-        nudges then scatter the plans round the recorded one's cost, which proves nothing.
+        nudges then scatter the plans round the recorded one's cost.
         Two starts may also end side by side in a flat minimum, where rounding picks the winner.
         Once converged, it also picks the solver's damping, and so the gains.
         """
-        settled = plan.iterations >= CONVERGED and computed.backend != plan.backend
-        settled &= computed.gains.shape == plan.gains.shape
-        alike = computed._replace(gains=plan.gains) if settled else computed
-        if abs(computed.cost - plan.cost) < ROUNDING * plan.cost and not self._difference(
-            alike, plan, used=0
-        ):
-            return plan, False
-        costs, scattered = [computed.cost], False
+        elsewhere = computed.backend != plan.backend
+        as_cheap = abs(computed.cost - plan.cost) < ROUNDING * plan.cost
+        damped = elsewhere and plan.iterations >= CONVERGED
+        damped &= computed.gains.shape == plan.gains.shape
+        for rival in self._rivals(computed) if as_cheap else ():
+            alike = rival._replace(gains=plan.gains) if damped else rival
+            if not self._difference(alike, plan, used=0):
+                return True, False
+        costs, scattered = [computed.cost], as_cheap and elsewhere
         for size in np.geomspace(*NUDGES).tolist():
             nudge = size * self._rng.standard_normal(len(latent.due), np.float32)
             if nudged := self._solve(plan, latent._replace(ahead=latent.due + nudge), last):
-                if not self._difference(nudged, plan):
-                    return nudged, False
+                if not all(self._difference(rival, plan) for rival in self._rivals(nudged)):
+                    return True, False
                 costs.append(nudged.cost)
                 scattered |= size <= ROUNDING and bool(self._difference(nudged, computed))
         margin = self._verdict.tolerance * plan.cost
-        return None, scattered and min(costs) - margin <= plan.cost <= max(costs) + margin
+        return False, scattered and min(costs) - margin <= plan.cost <= max(costs) + margin
+
+    def _rivals(self, best: Plan) -> Iterator[Plan]:
+        """The last solve's starts that cost what its best does, to rounding."""
+        solver = self._planner.solver
+        for start in np.flatnonzero(solver.costs <= (1 + ROUNDING) * best.cost):
+            yield best._replace(actions=solver.actions[:, start], gains=solver.gains[:, start])
 
     def _solve(self, plan: Plan, latent: Latent, last: Plan | None) -> Plan | None:
         self._planner.resume(last)

@@ -20,9 +20,11 @@ def describe(kind: type[Graph]) -> Any:
         files = [Path(name).expanduser() for name in [getattr(graph, "parameters", "")] if name]
         for file in files:
             check_parameter_file(file, graph.nodes())
+        started = [(node, graph.environment()) for node in graph.nodes()]
+        started += [(node, graph.driver_environment()) for node in graph.drivers()]
         return [
             Node(
-                package="pc3_ros",
+                package=node.package,
                 executable=node.executable,
                 namespace=node.namespace,
                 # Typed, or launch would read a folder named 2024 as a number.
@@ -31,11 +33,11 @@ def describe(kind: type[Graph]) -> Any:
                     *files,
                 ],
                 remappings=node.remappings,
-                additional_env=graph.environment(),
+                additional_env=environment,
                 output="screen",
                 on_exit=[TimerAction(period=LAST_WORDS, actions=[Shutdown()])],
             )
-            for node in graph.nodes()
+            for node, environment in started
         ]
 
     arguments = [

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple, Self
 
 from pc3 import names
 from pc3.support.errors import InputError
-from pc3_ros.launch.network import shared_memory_only
+from pc3_ros.launch.network import driver_environment, shared_memory_only
 
 SIM_NAMESPACE, REPLAY_NAMESPACE = "/sim", "/replay"
 RECORDED = "recorded/applied"
+DRIVERS = {"usb_cam": "usb_cam_node_exe"}  # by package; others have a <package>_node
 FROM_FILE = -1.0  # as a delay: the hardware file's, or else the model's
 
 HELP = {
@@ -42,6 +43,7 @@ class NodeSpec(NamedTuple):
     namespace: str
     parameters: dict[str, Any]
     remappings: list[tuple[str, str]]
+    package: str = "pc3_ros"
 
 
 def _option(default: Any, description: str) -> Any:
@@ -78,6 +80,13 @@ class Graph(ABC):
 
     def environment(self) -> dict[str, str]:
         return shared_memory_only()
+
+    def drivers(self) -> list[NodeSpec]:
+        """Other packages' nodes, which only `ros2 launch` can find."""
+        return []
+
+    def driver_environment(self) -> dict[str, str]:
+        return self.environment() or driver_environment()
 
 
 @dataclass(frozen=True)
@@ -134,6 +143,7 @@ class Robot(Graph):
     namespace: str = "/"
     planner: str = ""
     jpeg: bool = False
+    driver: str = _option("", "A camera driver to start: usb_cam, or any PACKAGE/EXECUTABLE")
 
     def nodes(self) -> list[NodeSpec]:
         if not (self.model or self.hardware):
@@ -162,6 +172,17 @@ class Robot(Graph):
 
     def environment(self) -> dict[str, str]:
         return environment_of(self.namespace)
+
+    def drivers(self) -> list[NodeSpec]:
+        if not self.driver or self.part == "planner":
+            return []
+        if self.camera:
+            raise InputError("give camera:= for our camera node or driver:= for another, not both")
+        package, _, executable = self.driver.partition("/")
+        executable = executable or DRIVERS.get(package, f"{package}_node")
+        raw = self.image.removesuffix("/compressed")
+        topics = [("image_raw", raw), ("image_raw/compressed", f"{raw}/compressed")]
+        return [NodeSpec(executable, f"/{self.namespace.strip('/')}", {}, topics, package)]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The environment that keeps a graph's traffic on this machine, unless PC3_NETWORK=open."""
 
 import os
+import shlex
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -11,6 +12,7 @@ FAST_DDS = "rmw_fastrtps_cpp", "rmw_fastrtps_dynamic_cpp"
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 PROFILES = "FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE"
 SHARED_MEMORY, FRAMES, COMMANDS = "fastdds.xml", "local_frames.xml", "local_commands.xml"
+ROOMY = "DEFAULT?sockets_size=16MB"  # the shared memory is twice that: five frames at 1080p
 NO_PEERS = dict.fromkeys(
     ["ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS2_EASY_MODE", "FASTDDS_ENVIRONMENT_FILE"], ""
 )
@@ -35,15 +37,27 @@ def this_host_only(middleware: str, frames: bool) -> dict[str, str]:
     Only a process that handles `frames` gets shared memory, where a frozen peer can stall it.
     """
     if is_open():
-        return {} if frames else _without_shared_memory()
+        return _transports(ROOMY if frames else "UDPv4")
     if middleware not in FAST_DDS:  # this only hides it, so the command node will not arm
         return {RANGE: "LOCALHOST", **NO_PEERS}
     return _only(SHARED_MEMORY if _shared_memory_chosen() else FRAMES if frames else COMMANDS)
 
 
-def _without_shared_memory() -> dict[str, str]:
-    name = "FASTDDS_BUILTIN_TRANSPORTS"
-    return {name: os.environ.get(name) or "UDPv4"}
+def driver_environment() -> dict[str, str]:
+    """For a camera's driver. With Fast DDS's own 512 kB of shared memory, it loses most frames."""
+    return this_host_only(os.environ.get("RMW_IMPLEMENTATION") or FAST_DDS[0], frames=True)
+
+
+def driver_exports() -> str:
+    """The same, as a line for the shell that starts the driver."""
+    settings = (f"{name}={value}" for name, value in driver_environment().items() if value)
+    return shlex.join(["export", *settings])
+
+
+def _transports(default: str) -> dict[str, str]:
+    """Or the user's choice. What was exported for a driver is not one for the command path."""
+    chosen = os.environ.get(name := "FASTDDS_BUILTIN_TRANSPORTS", "")
+    return {name: default if chosen in ("", ROOMY) else chosen}
 
 
 def _shared_memory_chosen() -> bool:
