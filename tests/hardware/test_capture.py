@@ -89,12 +89,14 @@ class Device:
 
     def retrieve(self):
         """At a light of 1, the automatic exposure is 4 ms. It does not say so."""
-        if self.buffers:
-            if self.buffers.pop() == "empty":
-                raise cv2.error("!buf.empty()")
-            return False, None
+        fault = self.buffers.pop() if self.buffers else ""
+        if fault == "empty":
+            raise cv2.error("!buf.empty()")
         lit = self.light * self.controls[EXPOSURE] / 40 if self.controls[AUTO] == 1 else 1
-        return True, np.full((4, 4, 3), min(255, 120 * lit**0.5), np.uint8)
+        frame = np.full((4, 4, 3), min(255, 120 * lit**0.5), np.uint8)
+        if self.controls.get(cv2.CAP_PROP_CONVERT_RGB, 1):
+            return True, frame
+        return True, cv2.imencode(".jpg", frame)[1].reshape(1, -1)[:, 9 * bool(fault) :]
 
     def release(self):
         pass

@@ -101,6 +101,8 @@ class Capture:
     def _film(self) -> None:
         while True:
             with suppress(_Stopped, cv2.error):
+                if self.mode.fourcc == "MJPG":  # for a corrupt one, OpenCV repeats the last frame
+                    self._video.set(cv2.CAP_PROP_CONVERT_RGB, 0)
                 self.exposure = settle_and_lock(
                     self._video, self._watch, self.mode.rate or 30, self._request.exposure
                 )
@@ -133,6 +135,8 @@ class Capture:
             if count >= skipped:
                 with suppress(cv2.error):
                     got, frame = self._video.retrieve()
+                    if got and frame.ndim < 3:  # the bytes of a JPEG
+                        got = (frame := cv2.imdecode(frame, cv2.IMREAD_COLOR)) is not None
                     if got:
                         return np.asarray(frame, np.uint8)
                 self.bad_buffers += 1
