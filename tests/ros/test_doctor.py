@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -88,12 +89,16 @@ def test_the_camera_node_takes_a_devices_number(probe):
 
 @pytest.mark.own_network
 def test_the_line_that_the_doctor_prints_makes_a_stock_driver_deliver():
+    homeless = {k: v for k, v in os.environ.items() if k != "ROS_LOG_DIR"} | {"HOME": os.devnull}
+
     def examine(line):
-        publish = shlex.join(stock_camera.command("publish", "1080p RGB", 10_000))
+        publish = shlex.join(stock_camera.command("publish", "640x480 RGB", 10_000))
         options = ["--image", "image_raw", "--seconds", "1", "--json"]
         with subprocess.Popen(["sh", "-c", f"{line}; exec {publish}"]) as driver:
             result = subprocess.run(
-                [sys.executable, "-m", "pc3_cli", "doctor", *options], stdout=subprocess.PIPE
+                [sys.executable, "-m", "pc3_cli", "doctor", *options],
+                stdout=subprocess.PIPE,
+                env=homeless,
             )
             driver.kill()
         return {finding["check"]: finding for finding in json.loads(result.stdout)["findings"]}

@@ -61,5 +61,5 @@ class RunCompressor(_Jpeg):
 
 def original_of(message: Any) -> int | None:
     """The fingerprint of the frame that this one is a lossy copy of, if it is one."""
-    match = ORIGINAL.fullmatch(message.header.frame_id)
+    match = ORIGINAL.fullmatch(getattr(message, "header", message).frame_id)
     return int(match[1]) if match else None

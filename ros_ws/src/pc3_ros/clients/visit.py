@@ -59,7 +59,10 @@ def visit(name: str, namespace: str, image: str) -> Iterator[Visitor]:
     ]
     with ExitStack() as stack:
         context = rclpy.Context()
-        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        no_log_file = ["--ros-args", "--disable-external-lib-logs"]  # home may be read-only
+        rclpy.init(
+            args=no_log_file, context=context, signal_handler_options=SignalHandlerOptions.NO
+        )
         stack.callback(context.shutdown)
         node = Node(name, context=context, namespace=namespace, cli_args=["--ros-args", *arguments])
         stack.callback(node.destroy_node)
