@@ -134,10 +134,10 @@ class Capture:
             self._heard = time.monotonic()
             if count >= skipped:
                 with suppress(cv2.error):
-                    got, frame = self._video.retrieve()
-                    if got and frame.ndim < 3:  # the bytes of a JPEG
-                        got = (frame := cv2.imdecode(frame, cv2.IMREAD_COLOR)) is not None
-                    if got:
+                    got, data = self._video.retrieve()
+                    is_jpeg = got and data.ndim < 3
+                    frame = cv2.imdecode(data, cv2.IMREAD_COLOR) if is_jpeg else data
+                    if got and frame is not None:
                         return np.asarray(frame, np.uint8)
                 self.bad_buffers += 1
         raise _Stopped

@@ -30,7 +30,7 @@ PASTED = re.compile(rf"""(?<![^ \n])#.*|"[^"\n]*"|'[^'\n]*'|\w{_RUN}(?=\w)|(?P<r
 class _Loader(yaml.SafeLoader):
     def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         """Leave 2024-01-02, 1:30 and 010 to the schema: PyYAML reads a date, 90 and 8."""
-        tag: str = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        tag: str = super().resolve(kind, value, implicit)
         odd = tag in (f"{TAG}int", f"{TAG}float") and not PLAIN_NUMBER.fullmatch(value)
         return f"{TAG}str" if odd or tag in (f"{TAG}timestamp", f"{TAG}value") else tag
 
