@@ -35,6 +35,7 @@ def run(
     animation: Path | None = None,
     record: Path | None = None,
     compress: bool = False,
+    jpeg: bool = False,
     report: Path | None = None,
     view: bool = False,
     json: Json = False,
@@ -49,6 +50,7 @@ def run(
         animation: Save the first seconds as this .gif file.
         record: Record the run to this new folder, as a rosbag2.
         compress: Compress that bag, without loss.
+        jpeg: Store its frames as JPEG, in a tenth of the room.
         report: Write a report of the run to this .html file.
         view: Watch in MuJoCo's viewer.
     """
@@ -80,15 +82,16 @@ def run(
 
         check_destination(record)
         packed = compress or bool(settings.disturbances.jpeg)
-        print(describe_rate(record, settings.bytes_a_second, packed), file=sys.stderr)
+        print(describe_rate(record, settings.bytes_a_second, packed, jpeg), file=sys.stderr)
 
-    import mujoco  # noqa: F401  (a missing extra is explained here, not in a node's log)
-    import rclpy  # noqa: F401
+    import rclpy  # noqa: F401  (a missing extra is explained here, not in a node's log)
 
+    from pc3.sim.mjcf import load_model
     from pc3.support.progress import waiting
     from pc3_ros.launch.graph import Simulation
     from pc3_ros.launch.runner import run_episode
 
+    load_model(settings)  # and so is what is wrong with the MJCF
     delay = assumed_delay(delay, manifest.delay, settings.disturbances.delay)
     with TemporaryDirectory() as scratch:
         bag = record or (report and Path(scratch, settings.name))
@@ -106,6 +109,7 @@ def run(
             compress,
             view,
             planner or "",
+            jpeg=jpeg,
         )
         label = f"running {settings.success.until:g} s of {settings.name} (a first run compiles)"
         with waiting(label):

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple, Self
 
 from pc3 import names
 from pc3.support.errors import InputError
-from pc3_ros.launch.network import shared_memory_only
+from pc3_ros.launch.network import driver_environment, shared_memory_only
 
 SIM_NAMESPACE, REPLAY_NAMESPACE = "/sim", "/replay"
 RECORDED = "recorded/applied"
+DRIVERS = {"usb_cam": "usb_cam_node_exe"}  # by package; others have a <package>_node
 FROM_FILE = -1.0  # as a delay: the hardware file's, or else the model's
 
 HELP = {
@@ -30,6 +31,7 @@ HELP = {
     "delay": "Seconds from a frame to its command's effect; -1 for the hardware file's",
     "record": "A new folder to record a bag to",
     "compress": "Compress the bag, without loss",
+    "jpeg": "Store the bag's frames as JPEG, in a tenth of the room",
     "image": "The camera's topic, raw or compressed",
     "commands": "The topic that the drive takes commands from",
     "namespace": "The nodes' namespace",
@@ -41,6 +43,7 @@ class NodeSpec(NamedTuple):
     namespace: str
     parameters: dict[str, Any]
     remappings: list[tuple[str, str]]
+    package: str = "pc3_ros"
 
 
 def _option(default: Any, description: str) -> Any:
@@ -78,6 +81,13 @@ class Graph(ABC):
     def environment(self) -> dict[str, str]:
         return shared_memory_only()
 
+    def drivers(self) -> list[NodeSpec]:
+        """Other packages' nodes, which only `ros2 launch` can find."""
+        return []
+
+    def driver_environment(self) -> dict[str, str]:
+        return self.environment() or driver_environment()
+
 
 @dataclass(frozen=True)
 class Simulation(Graph):
@@ -95,6 +105,7 @@ class Simulation(Graph):
     view: bool = _option(False, "Open MuJoCo's viewer")
     planner: str = ""
     parameters: str = ""
+    jpeg: bool = False
 
     def nodes(self, **sim_parameters: Any) -> list[NodeSpec]:
         model = self.model or Path(self.rig).stem
@@ -109,7 +120,7 @@ class Simulation(Graph):
         sim = {name: getattr(self, name) for name in ("rig", "seed", "lockstep", "episode", "view")}
         sim |= {"model": model, "recorded": bool(self.record)} | sim_parameters
         if self.record:
-            parameters["recorder_node"] = {"bag": self.record, "compress": self.compress}
+            parameters["recorder_node"] = _recorder(self, self.record)
         return _place({"sim_node": sim} | parameters, SIM_NAMESPACE)
 
 
@@ -119,7 +130,7 @@ class Robot(Graph):
     hardware: str = _option("", "A hardware file; empty for the model's own limits")
     image: str = names.IMAGE
     commands: str = names.COMMANDS
-    camera: str = _option("", "A V4L2 device or a video file; empty if a driver of yours runs")
+    camera: str = _option("", "For our camera node: a V4L2 device, its number, or a video file")
     serial: str = _option("", "The motor board's serial port; empty for ros2_control")
     parameters: str = ""
     device: str = "auto"
@@ -131,6 +142,8 @@ class Robot(Graph):
     compress: bool = False
     namespace: str = "/"
     planner: str = ""
+    jpeg: bool = False
+    driver: str = _option("", "A camera driver to start: usb_cam, or any PACKAGE/EXECUTABLE")
 
     def nodes(self) -> list[NodeSpec]:
         if not (self.model or self.hardware):
@@ -143,13 +156,9 @@ class Robot(Graph):
             del parameters["encoder_node"], parameters["planner_node"]
         parameters["command_node"]["interlocks"] = "watchdog" + " serial" * bool(self.serial)
         parameters["watchdog_node"] = shared
-        parameters["recorder_node"] = {
-            "stops": self.stops,
-            "bag": self.record,
-            "compress": self.compress,
-        }
+        parameters["recorder_node"] = {"stops": self.stops} | _recorder(self, self.record)
         if self.camera:
-            parameters["camera_node"] = {"source": self.camera}
+            parameters["camera_node"] = shared | {"source": self.camera}
         if self.serial:
             parameters["serial_node"] = shared | {"port": self.serial}
         here = {
@@ -164,6 +173,17 @@ class Robot(Graph):
     def environment(self) -> dict[str, str]:
         return environment_of(self.namespace)
 
+    def drivers(self) -> list[NodeSpec]:
+        if not self.driver or self.part == "planner":
+            return []
+        if self.camera:
+            raise InputError("give camera:= for our camera node or driver:= for another, not both")
+        package, _, executable = self.driver.partition("/")
+        executable = executable or DRIVERS.get(package, f"{package}_node")
+        raw = self.image.removesuffix("/compressed")
+        topics = [("image_raw", raw), ("image_raw/compressed", f"{raw}/compressed")]
+        return [NodeSpec(executable, f"/{self.namespace.strip('/')}", {}, topics, package)]
+
 
 @dataclass(frozen=True)
 class Record(Graph):
@@ -175,14 +195,15 @@ class Record(Graph):
     namespace: str = _option("/", "Of the nodes that run already: /sim for a simulation")
     image: str = names.IMAGE
     commands: str = names.COMMANDS
+    jpeg: bool = False
 
     def nodes(self) -> list[NodeSpec]:
         if not self.bag:
             raise InputError("give bag:=FOLDER")
         if self.rig:
             options: Any = {"record": self.bag, "compress": self.compress, "seed": self.seed}
-            return Simulation(self.rig, self.model, episode=True, **options).nodes()
-        recorder = {"recorder_node": {"bag": self.bag, "compress": self.compress}}
+            return Simulation(self.rig, self.model, episode=True, jpeg=self.jpeg, **options).nodes()
+        recorder = {"recorder_node": _recorder(self, self.bag)}
         return _place(
             recorder, self.namespace, {names.IMAGE: self.image, names.COMMANDS: self.commands}
         )
@@ -194,7 +215,7 @@ class Record(Graph):
 @dataclass(frozen=True)
 class Replay(Graph):
     bag: str = _option("", "The bag to play")
-    model: str = ""
+    model: str = _option("", HELP["model"] + "; empty for the one that the bag carries")
     hardware: str = _option("", "The hardware file that the bag was made with, if any")
     device: str = "auto"
     backend: str = "auto"
@@ -205,9 +226,11 @@ class Replay(Graph):
     planner: str = ""
 
     def nodes(self) -> list[NodeSpec]:
-        if not (self.bag and self.model):
-            raise InputError("give bag:=BAG and model:=DIR")
-        shared = {"model": self.model, "hardware": self.hardware, "use_sim_time": True}
+        carried = Path(self.bag, names.CARRIED).expanduser()
+        if not (self.bag and (self.model or carried.is_dir())):
+            raise InputError("give bag:=BAG, and model:=DIR unless the bag's folder carries one")
+        model = self.model or str(carried)
+        shared = {"model": model, "hardware": self.hardware, "use_sim_time": True}
         played = {
             name: getattr(self, name) for name in ("bag", "rate", "image_topic", "command_topic")
         }
@@ -234,6 +257,10 @@ def _controller(
         "planner_node": shared | {"device": graph.device, "backend": graph.backend} | planner,
         "command_node": dict(shared),
     }
+
+
+def _recorder(graph: Simulation | Robot | Record, bag: str) -> dict[str, Any]:
+    return {"bag": bag, "compress": graph.compress, "jpeg": graph.jpeg}
 
 
 def remappings(namespace: str, topics: Mapping[str, str]) -> list[tuple[str, str]]:
