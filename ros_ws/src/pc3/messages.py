@@ -16,7 +16,7 @@ from pc3.control.settings import Settings
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
-from pc3.vision.decode import decode, decompress
+from pc3.vision.decode import BitDepth, decode, decompress
 
 Message = Any
 
@@ -123,13 +123,20 @@ def read_time(time: Message) -> int:
     return int(time.sec) * SECOND + int(time.nanosec)
 
 
-def read_image(message: Message) -> tuple[Image, int]:
-    """From an `Image` or a `CompressedImage`."""
+def read_stamp(message: Message) -> int:
+    """Of a message of any type; 0 if it has none."""
+    stamp = getattr(getattr(message, "header", message), "stamp", None)
+    stamp = stamp or getattr(message, "timestamp", None)
+    return read_time(stamp) if hasattr(stamp, "nanosec") else 0
+
+
+def read_image(message: Message, narrow: BitDepth | None = None) -> tuple[Image, int]:
+    """From an `Image` or a `CompressedImage`. Give all of one camera's the same `narrow`."""
     if hasattr(message, "format"):
-        frame = decompress(message.data, message.format)
+        frame = decompress(message.data, message.format, narrow=narrow)
     else:
         layout = message.width, message.height, message.step, message.is_bigendian
-        frame = decode(message.data, message.encoding, *layout)
+        frame = decode(message.data, message.encoding, *layout, narrow)
     return frame, read_time(message.header.stamp)
 
 

@@ -10,6 +10,7 @@ EXTRAS = {
     "torch": "train",
     "dm_control": "dmc",
     "gymnasium": "gym",
+    "av": "video",
 }
 
 

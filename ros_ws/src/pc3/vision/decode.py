@@ -1,10 +1,11 @@
 """The bytes of a ROS image, raw or compressed -> an RGB or grey array."""
 
 import io
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image as Picture
 
 from pc3.bundle.manifest import MAX_SIDE
@@ -46,10 +47,35 @@ ENCODINGS = {
     for depth in (1, 2)
 }
 DEPTH = ("16UC1", "32FC1")
+SENSOR_BITS = 10, 12, 16
+ANNEX_B = b"\0\0\1", b"\0\0\0\1"  # how a packet of H.264 or H.265 starts
+CODECS = {"264": "h264", "avc": "h264", "265": "hevc", "hevc": "hevc"}  # by part of a label
+CODECS |= {"vp9": "vp9", "av1": "libdav1d"}
+
+
+class BitDepth:
+    """Narrows one camera's 16-bit pixels to 8. No message says how many bits its sensor fills.
+
+    `bits` is the fewest that have held every pixel so far, so a dark frame stays dark.
+    """
+
+    def __init__(self) -> None:
+        self.bits = 0
+
+    def __call__(self, pixels: NDArray[np.uint16]) -> Image:
+        needed = max(self.bits, int(pixels.max()).bit_length())
+        self.bits = next(bits for bits in SENSOR_BITS if bits >= needed)
+        return (pixels >> (self.bits - 8)).astype(np.uint8)
 
 
 def decode(
-    data: bytes, encoding: str, width: int, height: int, step: int, big_endian: bool = False
+    data: bytes,
+    encoding: str,
+    width: int,
+    height: int,
+    step: int,
+    big_endian: bool = False,
+    narrow: BitDepth | None = None,
 ) -> Image:
     """`step` is the bytes from one row to the next, which may include padding."""
     if encoding in DEPTH:
@@ -63,12 +89,27 @@ def decode(
         raise InputError(
             f"{len(data)} bytes in rows of {step} are not a {width}x{height} {encoding} image"
         )
-    highest = 0 if big_endian else depth - 1  # only the most significant byte is kept
-    frame = np.ndarray((rows, width, channels), np.uint8, data, highest, (step, pixel, depth))
+    kind, strides = f"{'>' if big_endian else '<'}u{depth}", (step, pixel, depth)
+    pixels: NDArray[Any] = np.ndarray((rows, width, channels), kind, data, 0, strides)
+    frame = pixels if depth == 1 else (narrow or BitDepth())(pixels)
     return frame if conversion is None else np.asarray(cv2.cvtColor(frame, conversion), np.uint8)
 
 
-def decompress(data: bytes, label: str = "", upright: bool = False) -> Image:
+def video_codec(data: bytes, label: str) -> str | None:
+    """FFmpeg's decoder for this payload, if it is a packet of a video and not a picture."""
+    codec = next((codec for part, codec in CODECS.items() if part in label.lower()), None)
+    return None if codec in ("h264", "hevc") and not bytes(data[:4]).startswith(ANNEX_B) else codec
+
+
+def check_size(width: int, height: int) -> None:
+    """Refuse a picture that is too large."""
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"the picture is {width}x{height}; the limit is {MAX_SIDE} a side")
+
+
+def decompress(
+    data: bytes, label: str = "", upright: bool = False, narrow: BitDepth | None = None
+) -> Image:
     """Whatever the payload is, since drivers get its `label` wrong. `upright` heeds EXIF."""
     if "compressedDepth" in label or label.startswith(DEPTH):
         raise InputError(f"{label!r:.60} is a depth image; give the colour or grey camera's topic")
@@ -78,14 +119,34 @@ def decompress(data: bytes, label: str = "", upright: bool = False) -> Image:
     except Picture.DecompressionBombError:
         raise InputError(f"the picture is over the limit of {MAX_SIDE} a side") from None
     except (OSError, ValueError):
+        if video_codec(data, label):
+            raise InputError(
+                f"{label!r:.40} is video, which is read only from bags: one lost packet would "
+                "smear every frame until the next key frame. Give the camera's raw or JPEG topic"
+            ) from None
         raise InputError(f"{len(data)} bytes are not a JPEG or PNG picture") from None
-    if max(size) > MAX_SIDE:
-        raise InputError(f"the picture is {size[0]}x{size[1]}; the limit is {MAX_SIDE} a side")
+    check_size(*size)
     flags = cv2.IMREAD_COLOR_RGB | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
-    frame = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    frame = cv2.imdecode(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_ANYDEPTH)
     if frame is None:
         raise InputError(f"the {size[0]}x{size[1]} picture is cut short or corrupt")
+    if frame.dtype == np.uint16:
+        return (narrow or BitDepth())(np.asarray(frame, np.uint16))
+    if frame.dtype != np.uint8:
+        raise InputError(f"the picture's pixels are {frame.dtype}; give 8 or 16 bits")
     return np.asarray(frame, np.uint8)
+
+
+def as_frame(pixels: Any, what: str, narrow: BitDepth | None = None) -> Image:
+    """A user's array, checked to be an RGB or grey picture: (height, width, 3 or 1)."""
+    frame = np.atleast_3d(pixels)
+    if frame.dtype not in (np.uint8, np.uint16) or frame.shape[2:] not in ((1,), (3,)):
+        found = f"{frame.dtype} of shape {np.shape(pixels)}"
+        raise InputError(f"{what} must be a uint8 or uint16 picture, RGB or grey, not {found}")
+    if min(frame.shape[:2]) < 8:
+        raise InputError(f"{what} has the shape {np.shape(pixels)}, too small for a picture")
+    check_size(*frame.shape[1::-1])
+    return np.ascontiguousarray(frame if frame.dtype == np.uint8 else (narrow or BitDepth())(frame))
 
 
 def to_jpeg(frame: Image, quality: int) -> bytes:

@@ -26,6 +26,7 @@ from pc3.control.signals import SECOND, Command
 from pc3.messages import read_image
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError, Pc3Error
+from pc3.vision.decode import BitDepth
 from pc3_ros.clients.visit import DISCOVERY, Visitor
 from pc3_ros.common.camera_topic import CameraTopic
 from pc3_ros.common.topics import APPLIED, REQUEST, SETTINGS, Bus
@@ -38,7 +39,7 @@ class LiveRig:
 
     def __init__(self, visitor: Visitor) -> None:
         node, self._spin, bus = visitor.node, visitor.spin, Bus()
-        self._node, self.seconds = node, 0.0
+        self._node, self.seconds, self._narrow = node, 0.0, BitDepth()
         self._settings: dict[str, Settings] = {}
         self._on_frame: Callable[[bytes], None] = _ignore
         self._on_command: Callable[[Command], None] = _ignore
@@ -162,7 +163,7 @@ class LiveRig:
         self._request(Command(stamp, action, None, None, fault))
 
     def _decode(self, data: bytes) -> tuple[Image, int]:
-        return read_image(types.typestore().deserialize_cdr(data, self._camera.kind))
+        return read_image(types.typestore().deserialize_cdr(data, self._camera.kind), self._narrow)
 
 
 def _ignore(_: object) -> None:

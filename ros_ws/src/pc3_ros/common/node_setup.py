@@ -7,6 +7,7 @@ from rclpy.node import Node
 from pc3.bundle.bundle import load_manifest, portable_name
 from pc3.control.safety.limits import Hardware, load_hardware
 from pc3.control.settings import Role, Settings
+from pc3_ros.common.drive_message import DriveMessage
 from pc3_ros.common.parameters import declare, declare_model
 from pc3_ros.common.topics import SETTINGS, Bus
 
@@ -20,6 +21,7 @@ class NodeSetup:
         bare = self._file and not self.model
         self.loop = Hardware.load(self._file).loop() if bare else load_manifest(self.model)
         self.hardware = load_hardware(self._file, self.loop)
+        self.drive = DriveMessage(self.hardware)
         self._publish: Any = None
 
     def announce(self, role: Role, **details: Any) -> None:

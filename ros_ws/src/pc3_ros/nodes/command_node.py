@@ -1,16 +1,16 @@
 """Latents and plans -> the actuator. The only node that can make anything move."""
 
-import array
 import sys
 import time
 from functools import partial
+from typing import Any
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool, Trigger
 
 from pc3 import names
 from pc3.control.adaptation.nudges import PROBE, PULSE, Nudge
+from pc3.control.camera_clock import too_slow
 from pc3.control.commander import Commander
 from pc3.control.safety.reasons import DISARMED, NO_FRAMES, NO_PLAN, NUDGES, STOPPED
 from pc3.control.signals import SECOND, Command, Latent, Plan
@@ -42,8 +42,8 @@ class CommandNode(LifecycleNode):
         self._simulated = self.get_parameter("use_sim_time").value
         self._now = self._stamp if self._simulated else time.monotonic_ns
         self._latent_came = self._now()
-        self._output = Float64MultiArray(data=self._commander.guard.safe.tolist())
-        self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)
+        self._drive, self._action, self._delay = setup.drive, self._commander.guard.safe, 0
+        self._actuator = self.create_publisher(self._drive.type, names.COMMANDS, EVERY)
         self._publish_applied = bus.publisher(self, APPLIED)
         self._turns = Turns(self)
         self._alarm = Alarm(self, self._repeat, self._watch)
@@ -86,7 +86,7 @@ class CommandNode(LifecycleNode):
     def close(self, cause: str) -> None:
         self._send(self._commander.stop(self._stamp(), f"the command node {cause}"))
         if self._active:
-            publish_last(self._actuator, self._output)
+            publish_last(self._actuator, self._output())
 
     suspend = close
 
@@ -95,7 +95,7 @@ class CommandNode(LifecycleNode):
         self._turns.answered(plan.stamp)
 
     def _on_latent(self, latent: Latent) -> None:
-        self._latent_came = self._now()
+        self._latent_came, self._delay = self._now(), latent.delay
 
         def answer() -> None:
             self._send(self._commander.command(latent, self._arrival(latent.stamp)))
@@ -110,7 +110,7 @@ class CommandNode(LifecycleNode):
         self._interlocks.check_silence()
         # A simulated clock can stand still, and then nothing would ever be overdue.
         if not self._stop_if_overdue() and self._active and not self._simulated:
-            self._actuator.publish(self._output)
+            self._actuator.publish(self._output())
         self._set_alarm()
 
     def _set_alarm(self) -> None:
@@ -131,7 +131,7 @@ class CommandNode(LifecycleNode):
     def _on_arm(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         refusal = ""
         if request.data:
-            refusal = self._unready() or self._commander.arm(self._now())
+            refusal = self._unready() or self._too_slow() or self._commander.arm(self._now())
         else:
             self._send(self._commander.disarm(self._stamp()))
         response.success = not refusal
@@ -155,11 +155,19 @@ class CommandNode(LifecycleNode):
         self._interlocks.check_silence()
         return "" if self._active else "the node is not active"
 
+    def _too_slow(self) -> str:
+        """It forbids only arming: a pulse is how the delay is measured."""
+        slow = too_slow(self._delay, self._interlocks.expected_delay)
+        return slow and (self._commander.refusal(self._now()) or slow)
+
+    def _output(self) -> Any:
+        return self._drive.write(self._action, self._stamp)
+
     def _send(self, command: Command) -> None:
         if not self._active:
             return
-        self._output.data = array.array("d", command.action.tobytes())
-        self._actuator.publish(self._output)
+        self._action = command.action
+        self._actuator.publish(self._output())
         self._publish_applied(command)
         self._set_alarm()
         cut = self._was_nudging and command.reason not in (
@@ -189,7 +197,7 @@ class CommandNode(LifecycleNode):
             level = ERROR if message.startswith(STOPPED) else WARN
         values = {
             "active": self._active,
-            "input": commander.refusal(self._now()) or "healthy",
+            "input": commander.refusal(self._now()) or self._too_slow() or "healthy",
             "late_plans": commander.late_plans,
         }
         return Health(level, message, values)

@@ -21,7 +21,8 @@ class DriveCheck:
     Its state is in the controller manager's diagnostics.
     """
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, message_type: str) -> None:
+        self._type = message_type
         self._node, self._topic = node, node.resolve_topic_name(names.COMMANDS)
         self._controller = self._topic.split("/")[-2]
         self._state, self._reported = "", 0.0  # the controller's, once a manager has named it
@@ -38,9 +39,18 @@ class DriveCheck:
                         self._check()
 
     def _check(self) -> None:
-        listeners = [s.node_name for s in self._node.get_subscriptions_info_by_topic(self._topic)]
-        if all(any(part in name for part in ONLOOKERS) for name in listeners):
+        taken = [
+            listener.topic_type
+            for listener in self._node.get_subscriptions_info_by_topic(self._topic)
+            if not any(part in listener.node_name for part in ONLOOKERS)
+        ]
+        if not taken:
             self.trouble = f"no drive listens on {self._topic}"
+        elif self._type not in taken:
+            advice = "set the hardware file's `message`"
+            self.trouble = (
+                f"the drive on {self._topic} takes {taken[0]}, not {self._type}: {advice}"
+            )
         elif self._state and time.monotonic() - self._reported > MANAGER_SILENCE:
             self.trouble = f"ros2_control no longer reports on {self._controller}"
         elif self._state not in ("", "active"):

@@ -10,7 +10,7 @@ from std_msgs.msg import Float64MultiArray
 
 from pc3 import names
 from pc3.bundle.bundle import Bundle
-from pc3.control.camera_clock import CameraClock, RoundTrip
+from pc3.control.camera_clock import BELIEVABLE, CameraClock, RoundTrip
 from pc3.control.commander import SLOW_CAMERA
 from pc3.control.estimator import Estimator
 from pc3.control.safety import reasons
@@ -18,6 +18,7 @@ from pc3.control.signals import Command, Latent
 from pc3.messages import Message, fingerprint, read_image, read_time
 from pc3.support import arrays
 from pc3.support.errors import InputError
+from pc3.vision.decode import BitDepth
 from pc3.vision.overlay import draw_overlay
 from pc3.vision.stabiliser import view_shift
 from pc3_ros.common.camera_topic import CameraTopic
@@ -41,9 +42,8 @@ class EncoderNode(Node):
         # A simulated clock may reach this node after the frame that it stamped.
         self._simulated = self.get_parameter("use_sim_time").value
         stamps = "camera" if self._simulated else "auto"
-        self._times = CameraClock(
-            declare(self, "stamps", stamps, "A frame's time: auto, camera or arrival")
-        )
+        stamps = declare(self, "stamps", stamps, "A frame's time: auto, camera or arrival")
+        self._times, self._exact, self._narrow = CameraClock(stamps), stamps == "camera", BitDepth()
         adapt = declare(self, "adapt", True, "Follow a changing rig, and not only during a probe")
         self._estimator = Estimator(bundle, declare_device(self), delay, adapt)
         self.get_logger().info(f"encoding on {self._estimator.device}")
@@ -65,12 +65,15 @@ class EncoderNode(Node):
     def _on_applied(self, command: Command) -> None:
         self._estimator.applied(command)
         if command.latent is not None and not self._simulated:
-            self._round_trip.note(command.latent, self.get_clock().now().nanoseconds)
+            self._round_trip.answered(command.latent, self.get_clock().now().nanoseconds)
             self._estimator.delay = max(self._declared, self._round_trip.usual)
         self._turns.answered(command.latent)
 
     def _on_frame(self, message: Message) -> None:
-        stamp = self._times(read_time(message.header.stamp), self.get_clock().now().nanoseconds)
+        now = self.get_clock().now().nanoseconds
+        stamp = self._times(read_time(message.header.stamp), now)
+        vouched = self._exact and 0 <= self._times.age < BELIEVABLE[1]
+        self._round_trip.arrived(stamp, stamp if vouched else now)
         self._turns.take(stamp, lambda: self._encode(message, stamp))
 
     def _encode(self, message: Message, stamp: int) -> None:
@@ -79,7 +82,7 @@ class EncoderNode(Node):
         if self._times.changed:
             self._estimator.restart()
         try:
-            frame, _ = read_image(message)
+            frame, _ = read_image(message, self._narrow)
             latent = self._estimator.update(frame, stamp)
         except InputError as error:
             self._status = ERROR, str(error)

@@ -61,6 +61,7 @@ class Interlocks:
         sources = [*required.replace(",", " ").split(), *map(_joint, self._joints)]
         self._heard = dict.fromkeys(sources, -math.inf)
         self._estop_heard = -math.inf
+        self.expected_delay = setup.hardware.delay  # or what the encoder says that it was given
         # The first takes any publisher, the second has a lost packet resent, and the third also
         # hears a stop from before this node began.
         for qos in RECENT, EVERY, LATCHED:
@@ -107,6 +108,8 @@ class Interlocks:
         self._set(report.name, "" if report.level == OK else report.message or report.name)
 
     def _on_settings(self, settings: Settings) -> None:
+        if settings.role == "encoder":
+            self.expected_delay = settings.delay
         trouble = f"the {settings.role} node has another model, {settings.model}"
         self._set(f"{settings.role}'s model", trouble * (settings.digest != self._digest))
 

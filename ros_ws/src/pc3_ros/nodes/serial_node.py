@@ -2,10 +2,9 @@
 
 import sys
 import time
+from typing import Any
 
-import numpy as np
 from rclpy.node import Node
-from std_msgs.msg import Float64MultiArray
 
 from pc3 import names
 from pc3.control.commander import STALE
@@ -31,13 +30,13 @@ class SerialNode(Node):
             raise InputError(
                 f"give a port, and a baud from 9600 to 12000000; not {port!r} and {baud}"
             )
-        period = setup.loop.period
+        period, self._message = setup.loop.period, setup.drive
         self._drive = SerialDrive(port, baud, setup.hardware.safe, STALE * period * SECOND)
         self._report = interlock_publisher(self, "serial")
         self._logged: str | None = None
         self._rival, self._publisher_count = "", 0
         self._commands = self.create_subscription(
-            Float64MultiArray, names.COMMANDS, self._on_command, NEWEST
+            setup.drive.type, names.COMMANDS, self._on_command, NEWEST
         )
         steady_timer(self, PERIOD, self._check_publishers)
         steady_timer(self, period, self._poll)
@@ -49,11 +48,11 @@ class SerialNode(Node):
     def suspend(self, _: str) -> None:
         self._drive.rest()
 
-    def _on_command(self, message: Float64MultiArray) -> None:
+    def _on_command(self, message: Any) -> None:
         if self.count_publishers(self._commands.topic_name) != self._publisher_count:
             self._check_publishers()
         if not self._rival:
-            self._drive.send(np.array(message.data))
+            self._drive.send(self._message.read(message))
 
     def _check_publishers(self) -> None:
         """Anyone else, such as a bag's player, knows nothing of arming or limits."""

@@ -11,11 +11,11 @@ import numpy as np
 from rclpy.node import Node
 from rclpy.task import Future
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 
 from pc3.analysis.live_episode import LiveEpisode
 from pc3.bundle.bundle import load_manifest
+from pc3.control.safety.limits import load_hardware
 from pc3.control.safety.reasons import DISARMED, EMERGENCY, STOPPED
 from pc3.control.signals import Command
 from pc3.names import ARM, COMMANDS, IMAGE
@@ -27,6 +27,7 @@ from pc3.support.errors import InputError, Pc3Error
 from pc3.support.files import atomic
 from pc3.vision.decode import decompress
 from pc3_ros.common.diagnostics import OK, WARN, Health, collect_health, report_health
+from pc3_ros.common.drive_message import DriveMessage
 from pc3_ros.common.parameters import declare
 from pc3_ros.common.process import Finished, spin
 from pc3_ros.common.topics import APPLIED, EVERY, Bus, writer
@@ -44,6 +45,8 @@ class SimNode(Node):
         rig = load_rig(declare(self, "rig", "cartpole", "A shipped rig's name, or a rig file"))
         if model := declare(self, "model", "", "If given, refuse a rig that does not fit it"):
             check_model_fits(rig, load_manifest(model))
+        hardware = declare(self, "hardware", "", "A hardware file, for the drive's message")
+        self._drive = DriveMessage(load_hardware(hardware, rig.loop()))
         seed = declare(self, "seed", 0, "Fixes the start state and the sensor noise")
         if seed < 0:
             raise InputError(f"parameter seed must be 0 or more, not {seed}")
@@ -69,7 +72,7 @@ class SimNode(Node):
             CompressedImage if rig.disturbances.jpeg else Image, IMAGE, EVERY
         )
         # Before `applied`, which says what frame the command that precedes it answered.
-        self.create_subscription(Float64MultiArray, COMMANDS, self._on_command, EVERY)
+        self.create_subscription(self._drive.type, COMMANDS, self._on_command, EVERY)
         Bus().subscribe(self, APPLIED, self._on_applied)
         self._held, self._seed = False, seed
         self.create_service(SetBool, HOLD, self._on_hold)
@@ -117,10 +120,10 @@ class SimNode(Node):
         self._held, response.success = request.data, True
         return response
 
-    def _on_command(self, message: Float64MultiArray) -> None:
+    def _on_command(self, message: Any) -> None:
         self._arrived = time.monotonic_ns()
-        action = np.array(message.data)
-        if action.shape == self._pace.action.shape and np.isfinite(action).all():
+        action = self._drive.read(message)
+        if np.isfinite(action).all():
             self._pace.apply(action)
         else:
             self.get_logger().error(f"ignoring the command {action}", throttle_duration_sec=10)

@@ -6,9 +6,10 @@ It also holds an interlock while no drive takes the commands.
 import math
 import sys
 import time
+from typing import Any
 
+import numpy as np
 from rclpy.node import Node
-from std_msgs.msg import Float64MultiArray
 
 from pc3 import names
 from pc3.control.commander import STALE
@@ -30,16 +31,16 @@ class WatchdogNode(Node):
         super().__init__(WATCHDOG)
         setup = NodeSetup(self)
         self._safe = setup.hardware.safe
-        self._output = Float64MultiArray(data=self._safe.tolist())
+        self._message = setup.drive
         self._period = setup.loop.period
         self._driven: float | None = None  # when the last command came, if it was not the safe one
         self._tripped, self._trips = -math.inf, 0
-        self._actuator = self.create_publisher(Float64MultiArray, names.COMMANDS, EVERY)
+        self._actuator = self.create_publisher(setup.drive.type, names.COMMANDS, EVERY)
         self._announce = Bus().publisher(self, APPLIED)
         self._report = interlock_publisher(self, self.get_name().removesuffix("_node"))
-        self._drive, self._has_heard = DriveCheck(self), False
+        self._drive, self._has_heard = DriveCheck(self, setup.drive.type_name), False
         self._commands = self.create_subscription(
-            Float64MultiArray, names.COMMANDS, self._on_command, RECENT
+            setup.drive.type, names.COMMANDS, self._on_command, RECENT
         )
         self._alarm = Alarm(self, self._period, self._watch)
         report_health(self, self._health)
@@ -48,13 +49,20 @@ class WatchdogNode(Node):
     def close(self, _: str) -> None:
         if self._driven is not None:
             self._driven = None
-            publish_last(self._actuator, self._output)
+            publish_last(self._actuator, self._output())
 
     suspend = close
 
-    def _on_command(self, message: Float64MultiArray) -> None:
+    def _stamp(self) -> int:
+        return int(self.get_clock().now().nanoseconds)
+
+    def _output(self) -> Any:
+        return self._message.write(self._safe, self._stamp)
+
+    def _on_command(self, message: Any) -> None:
         self._has_heard = True
-        self._driven = None if message.data == self._output.data else time.monotonic()
+        resting = np.array_equal(self._message.read(message), self._safe)
+        self._driven = None if resting else time.monotonic()
         self._carry_on()
 
     def _watch(self) -> None:
@@ -63,12 +71,10 @@ class WatchdogNode(Node):
         if tripping:
             self._driven, self._tripped, self._trips = None, now, self._trips + 1
         if self._insisting:
-            self._actuator.publish(self._output)
+            self._actuator.publish(self._output())
         self._carry_on()
         if tripping:
-            self._announce(
-                Command(self.get_clock().now().nanoseconds, self._safe, None, None, SILENT)
-            )
+            self._announce(Command(self._stamp(), self._safe, None, None, SILENT))
             self.get_logger().error(SILENT)
 
     def _carry_on(self) -> None:

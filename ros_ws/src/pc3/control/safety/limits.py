@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -11,6 +12,7 @@ from pydantic import Field, PositiveFloat, field_validator, model_validator
 from pc3.bundle.manifest import MAX_DELAY, Actuator, Limits, Loop, plain_unit
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
+from pc3.support.field_path import parse_path
 from pc3.support.schema import Interval, Schema
 from pc3.support.yaml_file import read_yaml
 
@@ -20,7 +22,7 @@ KINDS = {  # by unit, written without spaces or dots
     **dict.fromkeys(["m/s", "mm/s", "rad/s", "deg/s", "rpm"], "velocity"),
     **dict.fromkeys(["m", "mm", "rad", "deg"], "position"),
 }
-
+NO_POSITIONS = "a position command has no safe value; drive by force, voltage or velocity"
 
 AnyLoop = TypeVar("AnyLoop", bound=Loop)
 
@@ -30,15 +32,29 @@ class Drive(Limits):
     safe: float = 0
     slew: PositiveFloat | None = None  # units a second
     trained_limit: PositiveFloat | None = None  # the model's limit, in this unit
+    field: str = ""  # its path in the drive's message; by default its place in `data`
+    scale: float = 1  # that field's number for one of this unit
 
     @field_validator("kind", mode="before")
     @classmethod
     def _refuse_position(cls, kind: Any) -> Any:
         if kind == "position":
-            raise ValueError(
-                "a position command has no safe value; drive by force, voltage or velocity"
-            )
+            raise ValueError(NO_POSITIONS)
         return "force" if kind in ("torque", "effort") else kind
+
+    @field_validator("field")
+    @classmethod
+    def _check_field(cls, path: str) -> str:
+        if path and any(step.field in ("position", "positions") for step in parse_path(path)):
+            raise ValueError(NO_POSITIONS)
+        return path
+
+    @field_validator("scale")
+    @classmethod
+    def _refuse_zero(cls, scale: float) -> float:
+        if not 1e-9 <= abs(scale) <= 1e9:
+            raise ValueError("its size must be from 1e-9 to 1e9")
+        return scale
 
     @model_validator(mode="after")
     def _check_safe(self) -> Self:
@@ -53,6 +69,15 @@ class Hardware(Schema):
     delay: float = Field(0, ge=0, le=MAX_DELAY)
     max_saturation: PositiveFloat = 3
     joint_limits: dict[str, Interval] = Field(default_factory=dict)
+    message: str = "std_msgs/Float64MultiArray"  # the type that the drive takes
+    constants: dict[str, bool | int | float | str] = Field(default_factory=dict)  # by their paths
+
+    @field_validator("message")
+    @classmethod
+    def _check_message(cls, name: str) -> str:
+        if not re.fullmatch(r"[a-z]\w*(/msg)?/[A-Z]\w*", name, re.ASCII):
+            raise ValueError("a message's type is needed, such as geometry_msgs/Twist")
+        return name
 
     @property
     def safe(self) -> Floats:
