@@ -1,7 +1,7 @@
 """Training on what another recorder wrote: bare numbers at their own rate, and a camera's clock."""
 
 import tracemalloc
-from contextlib import chdir, closing
+from contextlib import ExitStack, chdir, closing
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,6 @@ import pytest
 
 from pc3.analysis.evaluate import episode
 from pc3.bags.entries import entry
-from pc3.bags.recording import Recording
 from pc3.bags.types import typestore, writer
 from pc3.bags.writer import BagWriter
 from pc3.bundle.bundle import Bundle
@@ -22,6 +21,7 @@ from pc3.support.errors import InputError
 from pc3.training.config import Recipe
 from pc3.training.data import dataset
 from pc3.training.data.bags import Bags
+from pc3.training.data.runs import open_runs
 from pc3.training.lesson import Lesson
 from pc3.training.pipeline import train_on_bags
 from pc3_cli.main import main
@@ -120,9 +120,9 @@ def test_bags_that_cannot_teach_say_what_to_record(rig, lesson, trained, tmp_pat
 def test_more_video_takes_no_more_memory(lesson, trained, tmp_path):
     peaks = []
     for copies in 1, 3:
-        with Recording(lesson.bags[0]) as recording:
+        with ExitStack() as stack:
             tracemalloc.start()
-            source = Bags([recording] * copies, lesson)
+            source = Bags(open_runs(lesson.bags[:1] * copies, lesson.reading, stack), lesson)
             source.open(tmp_path)
             data = dataset.Dataset(source, trained.manifest.view, trained.reference)
             assert len(data.sight(trained.encoder).code) > 1500 * copies

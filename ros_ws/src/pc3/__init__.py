@@ -9,10 +9,12 @@ if TYPE_CHECKING:
     from pc3.api import learn, train
     from pc3.control.controller import Controller
     from pc3.sim.gym_env import make_env
+    from pc3.training.data.runs import Arrays
 
-__all__ = ["Controller", "InputError", "Pc3Error", "learn", "make_env", "train"]
+__all__ = ["Arrays", "Controller", "InputError", "Pc3Error", "learn", "make_env", "train"]
 
 _HOMES = {
+    "Arrays": "training.data.runs",
     "Controller": "control.controller",
     "learn": "api",
     "train": "api",

@@ -27,7 +27,10 @@ Delay = Annotated[
     ),
 ]
 ImageTopic = Annotated[str | None, Parameter(help="The bag's camera, if it has several.")]
-CommandTopic = Annotated[str | None, Parameter(help="The bag's commands, if it has several.")]
+CommandTopic = Annotated[
+    str | None,
+    Parameter(help="The bag's commands: a topic, then any fields, as in /cmd_vel.linear.x"),
+]
 Image = Annotated[str, Parameter(help="The camera's topic, raw or compressed.")]
 Namespace = Annotated[str, Parameter(help="Of the nodes: /sim for a simulation.")]
 Region = Annotated[

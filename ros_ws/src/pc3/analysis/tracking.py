@@ -21,9 +21,8 @@ from pc3.support.files import atomic
 from pc3.vision import survey
 from pc3.vision.preprocess import working_view
 from pc3.vision.sequence import Sequence, explained
-from pc3.vision.video import Video, VideoFrame, inside_bars
+from pc3.vision.video import Footage, Video, VideoFrame, inside_bars
 
-Footage = Video | Recording
 FEWEST = 30  # frames, to find parts in
 NARROWEST = 12  # a picture's long side over its short one
 GOOD = 0.98  # the share of frames explained, from which a view will do
@@ -228,7 +227,7 @@ def _swing(angles: Floats) -> float:
 def _shape(footage: Footage) -> tuple[int, ...]:
     for frame in footage.only_frames():
         if (picture := frame.picture()) is not None:
-            return picture.shape[:2]
+            return tuple(picture.shape[:2])
     raise InputError("none of the frames can be decoded")
 
 

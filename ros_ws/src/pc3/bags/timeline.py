@@ -1,66 +1,101 @@
-"""When a bag's frames were taken and its commands given, on one clock."""
+"""When a recording's frames were taken and its commands given, on one clock."""
 
 import logging
 from array import array
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pc3.bags.recording import Frame, Recording
-from pc3.control.signals import SECOND, Command
+from pc3.bags.clocks import Times, on_one_clock, steady, unstepped, without_pauses
+from pc3.bags.recording import Frame, Recording, listed
+from pc3.control.camera_clock import Stamps
+from pc3.control.signals import SECOND
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
 
 MAX_FRAMES = 2_000_000  # in all: 11 hours at 50 a second
+MAX_COMMANDS = 20_000_000  # of one recording: 5 hours at 1,000 a second
+FEWEST = 20  # frames
 
 
 class Timeline(NamedTuple):
-    """Seconds, from the first frame."""
+    """Times are in seconds."""
 
-    frames: Floats  # by their number; not always increasing
+    frames: Floats  # by their number; not always increasing, and NaN where it is not known
     commands: Floats  # increasing
     actions: Floats  # (commands, m)
+    late: float = 0  # how much longer after their stamps frames were logged than commands were
+
+    @classmethod
+    def of(cls, frames: Floats, commands: Floats, actions: Floats, late: float = 0) -> Self:
+        """Without the commands that a drive would skip, or that a later one overtook."""
+        known = np.flatnonzero(np.isfinite(commands) & np.isfinite(actions).all(1))
+        known = known[commands[known].argsort(kind="stable")]
+        stands = known[np.diff(commands[known], append=np.inf) > 0]
+        if not len(stands):
+            raise InputError("no command has both a time and finite numbers")
+        return cls(frames, commands[stands], actions[stands], late)
+
+    def without_pauses(self) -> Self:
+        """For frames and commands that are on one clock."""
+        frames, commands = without_pauses(self.frames, self.commands)
+        return self._replace(frames=frames, commands=commands)
 
 
-def read_timeline(recording: Recording, each: Callable[[Frame], None]) -> Timeline:
-    """One pass, which shows `each` frame. It keeps a few numbers of each message."""
+def read_timeline(
+    recording: Recording, each: Callable[[Frame], None], trust: Stamps = "auto"
+) -> Timeline:
+    """Shows `each` frame on the way. It keeps a few numbers of each message."""
     path = recording.bag.path
-    if recording.command_topic is None:
-        raise InputError(f"{path} has no commands; record the drive's topic beside the camera's")
-    frames, commands, actions, size = array("q"), array("q"), array("d"), 0
-    for time, signal in recording.signals():
-        if isinstance(signal, Frame):
-            frames.extend([time, signal.stamp])
-            each(signal)
-        elif isinstance(signal, Command) and np.isfinite(signal.action).all():  # drives skip those
-            if len(signal.action) != (size := size or len(signal.action)):
-                raise InputError(f"{path}: commands have {size} and {len(signal.action)} numbers")
-            commands.extend([time, signal.stamp])
-            actions.extend(signal.action)
+    commands, actions = _read_commands(recording)
+    frames = array("q")
+    for time, frame in recording.logged_frames():
+        frames.extend([time, frame.stamp])
+        each(frame)
+    ticks = array("q", (time for tick in recording.logged_ticks() for time in tick))
     for damage in recording.bag.damage:
         logging.getLogger("pc3").warning("%s", damage)
-    if len(frames) < 20 or not size:
-        raise InputError(f"{path} has too few frames or commands to learn from")
-    (logged, stamps), (sent, named) = (np.reshape(x, (-1, 2)).T for x in (frames, commands))
+    if len(frames) < 2 * FEWEST:
+        raise InputError(f"{path} has too few frames to learn from")
+    seen, sent, ticked = (_seconds(pairs, *frames[:2]) for pairs in (frames, commands, ticks))
     # PC3 stamps a command with its frame's time, which holds even in a simulator's own time.
-    if recording.stamped and _steady(stamps) and np.isin(named, stamps).mean() > 0.5:
-        taken, given = stamps, named
-    else:
-        taken, given = _on_the_log_clock(stamps, logged), sent
-    stands = given < np.append(np.minimum.accumulate(given[::-1])[-2::-1], given[-1] + 1)
-    taken, given = (taken - taken[0]) / SECOND, (given - taken[0]) / SECOND
-    return Timeline(taken, given[stands], np.reshape(actions, (-1, size))[stands])
+    if recording.stamped and steady(seen.stamps) and np.isin(sent.stamps, seen.stamps).mean() > 0.5:
+        named = np.isin(sent.stamps, seen.stamps)  # a stop has the node's time instead
+        stamps = sent.stamps[np.maximum.accumulate(np.where(named, range(len(named)), 0))]
+        taken, given = unstepped([seen.stamps, stamps])
+        given += np.fmax(sent.stamps - stamps, 0)
+        return Timeline.of(taken, np.minimum(given, np.fmin.accumulate(given[::-1])[::-1]), actions)
+    late = seen.age - sent.age + np.isnan(sent.stamps).all() * (frames[0] - frames[1]) / SECOND
+    try:
+        return Timeline.of(*on_one_clock(seen, sent, ticked, trust), actions, float(late))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
-def _steady(stamps: NDArray[np.int64]) -> bool:
-    return bool((stamps[1:] > np.maximum.accumulate(stamps)[:-1]).mean() > 0.9)
+def _read_commands(recording: Recording) -> tuple["array[int]", Floats]:
+    path, topic = recording.bag.path, recording.command_topic
+    if topic is None and not recording.others:
+        raise InputError(f"{path} has no commands; record the drive's topic beside the camera's")
+    if topic is None:
+        raise InputError(
+            f"{path} has no topic that is clearly the commands: name the drive's with "
+            f"--command-topic, from {listed(recording.others)}"
+        )
+    if (count := recording.bag.counts[topic]) > MAX_COMMANDS:
+        raise InputError(f"{path} has {count:,} commands; the limit is {MAX_COMMANDS:,}")
+    times, actions, size = array("q"), array("d"), 0
+    for time, stamp, action in recording.logged_commands():
+        if len(action) != (size := size or len(action)):
+            raise InputError(f"{path}: commands have {size} and {len(action)} numbers")
+        times.extend([time, stamp])
+        actions.extend(action)
+    if not size:
+        raise InputError(f"{path}: no message of {topic} has {', '.join(recording.command_fields)}")
+    return times, np.reshape(actions, (-1, size))
 
 
-def _on_the_log_clock(stamps: NDArray[np.int64], logged: NDArray[np.int64]) -> NDArray[np.int64]:
-    """A camera's stamps are evener than arrivals, but may be off by any amount, or be nonsense."""
-    ages = logged - stamps
-    age = np.sort(ages)[len(ages) // 2]
-    usable = _steady(stamps) and np.quantile(abs(ages - age), 0.9) < 0.03 * SECOND
-    return stamps + age if usable else logged
+def _seconds(pairs: "array[int]", first_logged: int, first_stamp: int) -> Times:
+    logged, stamps = np.reshape(np.array(pairs, np.int64), (-1, 2)).T
+    since = np.where(stamps, (stamps - first_stamp) / SECOND, np.nan)
+    return Times((logged - first_logged) / SECOND, since)

@@ -1,8 +1,8 @@
 """What a user asks training on bags for, merged with what the bags and an earlier model say."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from pc3.bundle.bundle import Bundle
@@ -11,6 +11,7 @@ from pc3.control.settings import Settings
 from pc3.support.arrays import Floats, Image
 from pc3.support.errors import InputError
 from pc3.training.config import Recipe, recipe_for_recordings
+from pc3.training.data.runs import Given, Reading
 from pc3.training.optimise import check_device
 
 USED = 0.5  # of each limit, that the recorded commands must reach
@@ -20,14 +21,13 @@ USED = 0.5  # of each limit, that the recorded commands must reach
 class Lesson:
     """What to learn from. Whatever is left out comes from the bags, or else from `start`."""
 
-    bags: Sequence[Path]
+    bags: Sequence[Given]
     goal: Image | None = None
     limits: Sequence[float] = ()  # one for all actuators, or one each
     region: Box | None = None
     start: Bundle | None = None  # a model to train on from
     recipe: Recipe = field(default_factory=recipe_for_recordings)
-    image_topic: str | None = None
-    command_topic: str | None = None
+    reading: Reading = field(default_factory=Reading)
     name: str = ""  # the rig's
     variants: Sequence[int] = ()  # for a family: each bag's, counted from 0
     patient: bool = False  # whether to write a model for exploring, if the goal was never seen
@@ -36,8 +36,16 @@ class Lesson:
     def __post_init__(self) -> None:
         if self.recipe.paper:
             raise InputError("the paper's training needs random states, which recordings lack")
+        if wrong := [limit for limit in self.limits if not 0 < limit < math.inf]:
+            raise InputError(f"--action-limit must be above 0, not {wrong[0]:g}")
         self.check_region(self.region)
         check_device(self.recipe.device)
+
+    def picture(self) -> Image:
+        """Of the goal."""
+        if (goal := self.start.goal if self.start and self.goal is None else self.goal) is None:
+            raise InputError("training on recordings needs --goal: a picture of the pose to hold")
+        return goal
 
     def check_region(self, box: Box | None) -> None:
         if box and self.recipe.generic:

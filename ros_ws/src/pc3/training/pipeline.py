@@ -7,7 +7,6 @@ from pathlib import Path
 
 import torch
 
-from pc3.bags.recording import Recording
 from pc3.bundle.bundle import Bundle, check_destination
 from pc3.bundle.manifest import Manifest, Walls, scaled
 from pc3.sim.task import Resettable, check_model_fits
@@ -17,6 +16,7 @@ from pc3.training.config import Recipe
 from pc3.training.data.bags import Bags
 from pc3.training.data.clips import Source
 from pc3.training.data.dataset import Dataset
+from pc3.training.data.runs import open_runs
 from pc3.training.data.simulated import Simulation
 from pc3.training.encoders.registry import KINDS
 from pc3.training.export import calibrate
@@ -64,10 +64,10 @@ def train_on_bags(
 ) -> Bundle:
     """On a rig's own recordings and a goal picture."""
     check_destination(out, overwrite)
+    lesson.picture()  # before the wait
     with ExitStack() as stack:
-        topics = lesson.image_topic, lesson.command_topic
-        recordings = [stack.enter_context(Recording(bag, *topics)) for bag in lesson.bags]
-        source = Bags(recordings, replace(lesson, name=lesson.name or out.name))
+        runs = open_runs(lesson.bags, lesson.reading, stack)
+        source = Bags(runs, replace(lesson, name=lesson.name or out.name))
         keep = bool(lesson.start and _encoder_will_do(lesson.start) and not lesson.new_encoder)
         options = keep, bool(lesson.variants), lesson.patient
         return _run(source, lesson.recipe, lesson.start, *options, out, seed, overwrite, command)

@@ -2,19 +2,27 @@
 
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pc3.bundle.manifest import Box
 from pc3.support.arrays import Image
 from pc3.support.errors import InputError
 
 USUAL_RATE = 30  # frames a second, of a file that gives neither times nor a rate
+SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv"}
+SUFFIXES |= {".flv", ".ogv", ".3gp", ".h264", ".h265", ".hevc", ".mjpg", ".mjpeg"}
 BLACK, LIT = 20, 32  # grey levels: the brightest of a black bar, and the dimmest picture beside one
+
+
+def is_video(path: Path) -> bool:
+    """By its name."""
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 
 class VideoFrame(NamedTuple):
@@ -23,10 +31,21 @@ class VideoFrame(NamedTuple):
     picture: Callable[[], Image | None]  # upright and RGB; valid until the next frame is read
 
 
-class Video:
-    """`frames` is counted, because a file's header may be wrong about it."""
+class Footage(Protocol):
+    """A video, a bag or anything else whose frames can be read in order, any number of times."""
 
-    def __init__(self, path: Path) -> None:
+    @property
+    def frames(self) -> int:
+        """How many there are."""
+
+    def only_frames(self) -> Iterator[Any]:
+        """Each has the `number`, `stamp` and `picture` of a `VideoFrame`."""
+
+
+class Video:
+    """With `square`, pictures are stretched to the shape in which a player shows them."""
+
+    def __init__(self, path: Path, square: bool = False) -> None:
         self.path = path
         if not path.is_file():
             raise InputError(f"{path} does not exist")
@@ -35,12 +54,25 @@ class Video:
         aspect = wide / high if wide > 0 and high > 0 else 1
         on_its_side = round(capture.get(cv2.CAP_PROP_ORIENTATION_META)) % 180 == 90
         self.pixel_aspect = 1 / aspect if on_its_side else aspect  # an upright pixel's width/height
+        self._stretch = self.pixel_aspect if square else 1
+        self.pixel_aspect /= self._stretch
+        self.claimed_frames = max(0, round(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
         rate = capture.get(cv2.CAP_PROP_FPS)
         self._period = round(1e9 / (rate if 0 < rate < 1e4 else USUAL_RATE))
+        readable = capture.grab()
         capture.release()
-        self.frames = sum(1 for _ in self.only_frames())
-        if not self.frames:
+        if not readable:
             raise InputError(f"{path} is not a bag, nor a video that OpenCV can read")
+
+    @cached_property
+    def stamps(self) -> NDArray[np.int64]:
+        """Every frame's. It takes a pass through the file."""
+        return np.fromiter((frame.stamp for frame in self.only_frames()), np.int64)
+
+    @property
+    def frames(self) -> int:
+        """Counted, because the header's `claimed_frames` may be wrong."""
+        return len(self.stamps)
 
     def only_frames(self) -> Iterator[VideoFrame]:
         """At the file's own times, which a phone does not space evenly."""
@@ -49,7 +81,7 @@ class Video:
             while capture.grab():
                 given = round(1e6 * capture.get(cv2.CAP_PROP_POS_MSEC))
                 stamp = given if given > stamp else stamp + self._period
-                yield VideoFrame(number, stamp, partial(_picture, capture))
+                yield VideoFrame(number, stamp, partial(_picture, capture, self._stretch))
                 number += 1
         finally:
             capture.release()
@@ -65,8 +97,10 @@ class Video:
         return capture
 
 
-def _picture(capture: cv2.VideoCapture) -> Image | None:
+def _picture(capture: cv2.VideoCapture, stretch: float) -> Image | None:
     read, frame = capture.retrieve()
+    if read and stretch != 1:
+        frame = cv2.resize(frame, (max(1, round(frame.shape[1] * stretch)), len(frame)))
     return np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), np.uint8) if read else None
 
 
