@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pc3.control.camera_clock import CameraClock
+from pc3.control.camera_clock import CameraClock, RoundTrip, too_slow
 from pc3.control.history import History
 from pc3.control.signals import Command
 
@@ -34,3 +34,13 @@ def test_an_impossible_stamp_gives_way_to_the_arrival(stamp):
     assert (clock(NOW - 90 * MS, NOW), clock.changed) == (NOW, False)
     assert (clock(NOW - 5 * MS, NOW), clock.changed) == (NOW - 5 * MS, True)
     assert CameraClock("camera")(stamp, NOW) == stamp
+
+
+@given(st.integers(-1000, 1000), st.integers(0, 400))
+def test_no_offset_of_the_stamps_passes_for_delay(offset, took):
+    clock, trip = CameraClock(), RoundTrip()
+    for arrival in range(NOW, NOW + 500 * MS, 20 * MS):
+        trip.arrived(stamp := clock(arrival - offset * MS, arrival), arrival)
+        trip.answered(stamp, arrival + took * MS)
+    assert trip.usual == took * MS
+    assert bool(too_slow(trip.usual, 0.0235)) == (took > 53)

@@ -1,5 +1,6 @@
 """The nodes as separate processes, seen from outside."""
 
+import itertools
 import shutil
 import signal
 import subprocess
@@ -13,13 +14,13 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from sensor_msgs.msg import Image
-from std_msgs.msg import Bool, Float64MultiArray
-from std_srvs.srv import SetBool
+from std_msgs.msg import Bool, Float64MultiArray, Int16
+from std_srvs.srv import SetBool, Trigger
 
 from benchmarks import firmware_rig
 from pc3.control.safety.reasons import DISARMED, EMERGENCY, NO_FRAMES, NO_PLAN, NOT_FINITE, STOPPED
 from pc3.control.signals import Latent, Plan
-from pc3.names import ARM, COMMANDS, ESTOP, IMAGE, INTERLOCK
+from pc3.names import ARM, COMMANDS, ESTOP, IMAGE, INTERLOCK, PULSE
 from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, RECENT, Bus, writer
 from pc3_ros.launch.graph import SIM_NAMESPACE, Robot, Simulation
 
@@ -35,11 +36,17 @@ def of_a_robot(executable, **options):
     return [node for node in nodes if node.executable == executable]
 
 
+def push(latents, plans, stamp, state=0.0, delay=0):
+    arrays = np.zeros((21, 7)), np.full((20, 1), 0.5), np.ones((20, 1, 7))
+    latents(Latent(stamp, np.full(7, state), True, 0, None, delay=delay))
+    plans(Plan(stamp, stamp + T, T, *arrays, 0.0, None, 0, 1, ""))
+
+
 class Driver:
     """Stands in for the encoder and the planner, with a plan of a steady 5 N."""
 
     def __init__(self, probe):
-        self.probe, self.state, self.step = probe, 0.0, 0
+        self.probe, self.state, self.step, self.delay = probe, 0.0, 0, 0
         self.process = probe.start(only("command_node"))["command_node"]
         self.forces = probe.listen(Float64MultiArray, COMMANDS, lambda message: message.data[0])
         self.reasons = probe.listen(
@@ -51,12 +58,7 @@ class Driver:
 
     def tick(self):
         self.step += 1
-        stamp, arrays = (
-            self.step * T,
-            (np.zeros((21, 7)), np.full((20, 1), 0.5), np.ones((20, 1, 7))),
-        )
-        self.latents(Latent(stamp, np.full(7, self.state), True, 0, None))
-        self.plans(Plan(stamp, stamp + T, T, *arrays, 0.0, None, 0, 1, ""))
+        push(self.latents, self.plans, self.step * T, self.state, self.delay)
 
     def until_reason(self, reason):
         self.reasons.clear()
@@ -74,6 +76,9 @@ def driver(probe):
 
 
 def test_torque_needs_arming_and_stops_on_every_fault(probe, driver):
+    def disarm():
+        probe.call(SetBool, ARM, data=False)
+
     assert not any(driver.forces)
     driver.arm()
     assert probe.call(SetBool, ARM, data=False).success
@@ -90,11 +95,18 @@ def test_torque_needs_arming_and_stops_on_every_fault(probe, driver):
     driver.until_reason(STOPPED + NO_FRAMES)
     assert driver.forces[-1] == 0
 
+    driver.delay = 5 * T
+    probe.until(lambda: "takes 100 ms" in probe.call(SetBool, ARM, data=True).message, disarm)
+
+    driver.delay = 0
     driver.arm()
     driver.state = np.nan
     driver.until_reason(NOT_FINITE)
     assert driver.forces[-1] == 0
     assert set(driver.forces) == {0, 5}
+
+    driver.state, driver.delay = 0.0, 5 * T  # which a pulse is there to measure
+    probe.until(lambda: probe.call(Trigger, PULSE).success)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
@@ -183,6 +195,26 @@ def test_a_watchdog_beside_the_drive_outlives_the_launch(probe, driver):
         process.wait()
     probe.until(lambda: driver.forces[-1] == 0)
     assert 5 in driver.forces
+
+
+def test_a_drive_that_takes_pwm_is_driven_checked_and_guarded(probe):
+    belt = "{kind: force, unit: N, low: -10, high: 10, safe: 0.1, scale: 25.5}"
+    hardware = probe.folder / "rig.yaml"
+    hardware.write_text(f"{{actuators: {{belt: {belt}}}, message: std_msgs/Int16}}")
+    troubles = probe.listen(DiagnosticStatus, INTERLOCK, lambda report: report.message)
+    wrong = probe.node.create_subscription(Float64MultiArray, COMMANDS, print, EVERY)
+    nodes = [of_a_robot(f"{n}_node", hardware=str(hardware))[0] for n in ("command", "watchdog")]
+    command_node = probe.start(nodes)["command_node"]
+    probe.until(lambda: troubles and "takes std_msgs/msg/Float64MultiArray, not" in troubles[-1])
+    probe.node.destroy_subscription(wrong)
+    counts, requests = probe.listen(Int16, COMMANDS, lambda m: m.data), itertools.count(T, T)
+    latents, plans = (Bus().publisher(probe.node, channel) for channel in (LATENT, PLAN))
+    probe.node.create_timer(0.02, lambda: push(latents, plans, next(requests)))
+    probe.until(lambda: counts[-1:] == [128], lambda: probe.call(SetBool, ARM, data=True))
+    command_node.kill()
+    command_node.wait()
+    probe.until(lambda: counts[-1] == 3)
+    assert set(counts) == {3, 128}
 
 
 @pytest.mark.skipif(not shutil.which("micropython"), reason="needs micropython")

@@ -111,3 +111,14 @@ def test_a_huge_picture_is_refused_from_its_header(side):
     header = b"IHDR" + struct.pack(">II", side, side) + PNG[24:29]
     with pytest.raises(InputError, match="limit"):
         decompress(PNG[:12] + header + struct.pack(">I", zlib.crc32(header)) + PNG[33:])
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_a_png_of_a_sensors_own_bits_fills_the_range(bits):
+    grey = np.full((H, W), 200 << (bits - 8), np.uint16)
+    assert (decompress(cv2.imencode(".png", grey)[1].tobytes()) == 200).all()
+
+
+def test_live_video_is_refused_by_name():
+    with pytest.raises(InputError, match="'h264' is video, which is read only from bags"):
+        decompress(b"\0\0\0\1g", "h264")

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import logging
 import math
 import re
 from array import array
@@ -20,7 +21,7 @@ from pc3.support.errors import InputError
 
 MAX_BYTES = 4 * 2**30
 PREAMBLE = 100  # lines that may come before the columns' names
-DELIMITERS = ",;\t| "
+DELIMITERS = ";\t|,"  # or else spaces
 UNITS = {  # in seconds
     **dict.fromkeys(["s", "sec", "secs", "seconds"], 1.0),
     **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e-3),
@@ -31,6 +32,7 @@ TIME_WORDS = {"t", "time", "times", "timestamp", "stamp", "datetime", "elapsed"}
 MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 SLOWEST = 0.5  # seconds between rows, past which bare times are probably not in seconds
 TODAY = 1e9, 4e9  # seconds since 1970
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$)")  # and not a spreadsheet's #DIV/0!
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)", re.ASCII)
 
@@ -58,16 +60,21 @@ def read_command_log(
 
 
 def _read(lines: Iterator[str], wanted: Sequence[str], time_column: str | None) -> CommandLog:
-    start, delimiter, header, clock = _find_header(lines, time_column)
+    top, marks = list(itertools.islice(lines, PREAMBLE)), dict[str, str]()
+    start, delimiter, header, clock = _find_header(top, time_column)
     chosen = [_find(name, header) for name in wanted] or _likely_commands(header, clock)
-    columns = [_Column(header[i], i == clock) for i in (clock, *chosen)]
+    columns = [_Column(header[i], i == clock, marks) for i in (clock, *chosen)]
     unit, places = _unit(header[clock]), array("q")
-    for line, row in _rows(lines, delimiter, start):
+    skipped = first_skipped = 0
+    for line, row in _rows(itertools.chain(top[start:], lines), delimiter, start):
         if any(row[len(header) :]):
             raise InputError(f"line {line} has {len(row)} cells, but there are {len(header)} names")
         cells = [row[i] if i < len(row) else "" for i in (clock, *chosen)]
-        if cells[0] == header[clock] or any(cell.lower() in MISSING for cell in cells):
-            continue  # the names again, or a row for something else
+        if cells[0] == header[clock] or not any(row):
+            continue
+        if any(cell.lower() in MISSING for cell in cells):
+            skipped, first_skipped = skipped + 1, first_skipped or line
+            continue
         if not places and not any(map(str.isdigit, "".join(cells))):
             unit = unit or _unit(cells[0])  # a row of units
             continue
@@ -78,6 +85,9 @@ def _read(lines: Iterator[str], wanted: Sequence[str], time_column: str | None) 
             raise InputError(f"it has over {MAX_COMMANDS:,} rows, which is the limit")
     if len(places) < 2:
         raise InputError(f"it has {len(places)} row(s) with both a time and a command")
+    if skipped:
+        lacking = "%d row(s) with no time or no command are skipped, from line %d on"
+        logging.getLogger("pc3").warning(lacking, skipped, first_skipped)
     times, *values = (column.numbers() for column in columns)
     order = slice(None, None, -1 if (np.diff(times) <= 0).all() else 1)  # newest first
     seconds = _seconds(times[order], 1 if columns[0].dated else unit, places[order], header[clock])
@@ -91,39 +101,43 @@ def _rows(lines: Iterable[str], delimiter: str, before: int) -> Iterator[tuple[i
     lines = (line.strip() + "\n" for line in lines) if delimiter == " " else lines
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        if row and not row[0].startswith("#"):
+        if row and not COMMENT.match(row[0]):
             yield before + reader.line_num, [cell.strip() for cell in row]
 
 
-def _find_header(lines: Iterator[str], time_column: str | None) -> tuple[int, str, list[str], int]:
-    """The line that names the columns, its delimiter, the names, and which is the time."""
-    first: list[str] = []
-    for number, line in enumerate(itertools.islice(lines, PREAMBLE), 1):
+def _find_header(top: list[str], time_column: str | None) -> tuple[int, str, list[str], int]:
+    """The line that names the columns, its delimiter, the names, and which is the time.
+
+    It is the last before the numbers that names a time, since a title may do so too.
+    """
+    found, widest = None, list[str]()
+    for number, line in enumerate(top, 1):
         if "\0" in line:
             raise InputError("it is not text in UTF-8; save it as CSV")
-        # Spaces part the columns only if nothing else does, and then a title must not pass.
-        delimiter = max(DELIMITERS[:-1], key=line.count)
-        delimiter = delimiter if delimiter in line else " "
+        delimiter = max(" " + DELIMITERS, key=line.replace(" ", "").count)
         _, cells = next(_rows([line.lstrip("#% ")], delimiter, 0), (0, []))
         named = [cell for cell in cells if cell]
-        if len(named) < 2 or any(re.match(r"[+-]?\.?\d", cell) for cell in named):
-            continue
-        if delimiter == " " and not (time_column or _words(cells[0])[:1] in (["t"], ["time"])):
-            continue
-        first = max(first, named, key=len)
-        if time_column:
-            clocks = [i for i, cell in enumerate(cells) if _plain(cell) == _plain(time_column)]
-        else:
-            clocks = [i for i, cell in enumerate(cells) if _is_time(cell)]
-        if len(clocks) > 1:
-            times = ", ".join(cells[i] for i in clocks)
-            raise InputError(f"it has several times: choose with --time-column from {times}")
-        if clocks:
-            return number, delimiter, cells, clocks[0]
-    if not first:
+        if any(re.match(r"[+-]?\.?\d", cell) for cell in named):
+            if found and delimiter == found[1] and not COMMENT.match(line):
+                break
+        elif len(named) > 1 and not (found and any(cell.strip("[]()") in UNITS for cell in named)):
+            widest = max(widest, named, key=len) if delimiter != " " else widest or named
+            if time_column:
+                clocks = [i for i, cell in enumerate(cells) if _plain(cell) == _plain(time_column)]
+            else:
+                clocks = [i for i, cell in enumerate(cells) if _is_time(cell)]
+            if clocks and not (found and COMMENT.match(line) and delimiter != found[1]):
+                found = number, delimiter, cells, clocks
+    if not widest:
         raise InputError("no line names its columns: put one such as `time,command` at its top")
-    problem = f"it has no column {time_column!r}" if time_column else "no column is named as a time"
-    raise InputError(f"{problem}: choose with --time-column from {_listed(first)}")
+    if not found:
+        problem = f"it has no column {time_column!r}" if time_column else "no column is a time"
+        raise InputError(f"{problem}: choose with --time-column from {_listed(widest)}")
+    number, delimiter, cells, clocks = found
+    if len(clocks) > 1:
+        times = _listed([cells[i] for i in clocks])
+        raise InputError(f"it has several times: choose with --time-column from {times}")
+    return number, delimiter, cells, clocks[0]
 
 
 def _find(name: str, header: list[str]) -> int:
@@ -146,10 +160,10 @@ def _likely_commands(header: list[str], clock: int) -> list[int]:
 class _Column:
     """Numbers with a decimal point or a decimal comma; or for a `clock`, dates and times."""
 
-    def __init__(self, name: str, clock: bool) -> None:
+    def __init__(self, name: str, clock: bool, marks: dict[str, str]) -> None:
         self._name, self._clock, self._values = name, clock, array("d")
         self.dated = False
-        self._seen: dict[str, str] = {}  # the first place of each way to write a number
+        self._seen = marks  # the file's first place with each decimal mark
 
     def add(self, cell: str, line: int) -> None:
         place, text = f"line {line}: {self._name} is {cell!r:.40}", cell.replace("\u2212", "-")

@@ -112,6 +112,10 @@ def open_runs(sources: Sequence[Given], reading: Reading, stack: ExitStack) -> l
     """Read each one's times and commands. Bags stay open until `stack` is closed."""
     if not sources:
         raise InputError("there is nothing to train on")
+    if all(isinstance(source, Path) for source in sources) and (
+        reading.command_columns or reading.time_column or reading.offset is not None
+    ):
+        raise InputError("--offset and the columns' names are for a video with --commands")
     topics = reading.image_topic, reading.command_topic
     bags = {s: stack.enter_context(Recording(s, *topics)) for s in sources if isinstance(s, Path)}
     _check_total(sum(bags[s].frames for s in sources if isinstance(s, Path)))
