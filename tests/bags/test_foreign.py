@@ -1,5 +1,8 @@
 """Commands in any message, frames in any form, and MCAP files that rosbag2 did not write."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -69,6 +72,16 @@ def actions(path, make, topic=None, storage="MCAP"):
 def test_the_command_is_found_in_any_message(tmp_path, make, field):
     for storage in "MCAP", "SQLITE3":
         assert actions(tmp_path / storage, make, None, storage) == ([field], [[*range(COUNT)]])
+
+
+def test_a_type_that_the_bag_does_not_define_is_named(tmp_path):
+    commands = [("/cmd", t, message("std_msgs/Int16", 1)) for t in TIMES]
+    (file,) = write_bag(tmp_path / "old", CAMERA + commands, "SQLITE3").glob("*.db3")
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript("UPDATE topics SET type = 'lab/msg/Old' WHERE name = '/cmd';")
+    words = "no usable definition of lab/msg/Old, the type of /cmd"
+    with Recording(file) as recording, pytest.raises(InputError, match=words):
+        read_timeline(recording, lambda frame: None)
 
 
 def test_fields_are_named_where_several_change(tmp_path):

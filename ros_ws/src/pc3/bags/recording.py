@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from rosbags.typesys import TypesysError
+
 from pc3 import messages, names
 from pc3.bags.bag import Bag
 from pc3.bags.command_topic import find_fields, likely_commands, read_action, split_fields
@@ -104,7 +106,7 @@ class Recording:
         if self._fields or self.stamped:
             return self._fields or ["effort"]
         topic = self.command_topic or ""
-        return find_fields(topic, (message for _, _, message in self.bag.read({topic})))
+        return find_fields(topic, (message for _, _, message in self._messages({topic})))
 
     def signals(self, complaints: bool = False) -> Iterator[tuple[int, Signal]]:
         """Each with its time of logging. Another program's command answers the frame before it."""
@@ -142,7 +144,7 @@ class Recording:
     def logged_commands(self) -> Iterator[tuple[int, int, Floats]]:
         """Likewise: the time of logging, the stamp or 0, and the numbers."""
         fields = self.command_fields
-        for topic, time, message in self.bag.read({self.command_topic or ""}):
+        for topic, time, message in self._messages({self.command_topic or ""}):
             if (action := read_action(topic, message, fields)) is not None:
                 yield time, messages.read_stamp(message), action
 
@@ -151,6 +153,16 @@ class Recording:
         clocks = sorted((topic for topic, kind in self.others.items() if kind == CLOCK), key=len)
         for _, time, message in self.bag.read(clocks[:1]) if clocks else ():
             yield time, messages.read_time(message.clock)
+
+    def _messages(self, topics: set[str]) -> Iterator[tuple[str, int, Any]]:
+        try:
+            yield from self.bag.read(topics)
+        except (TypesysError, KeyError):
+            kind = self.bag.types.get(self.command_topic or "")
+            raise InputError(
+                f"{self.bag.path} has no usable definition of {kind}, the type of "
+                f"{self.command_topic}: record with ROS 2 Iron or later"
+            ) from None
 
     def _read(self, topics: set[str]) -> Iterator[tuple[str, int, Any]]:
         """As `Bag.read`, with a `Frame` for each picture that the camera's messages make."""
@@ -165,7 +177,7 @@ class Recording:
         self, topics: set[str]
     ) -> Iterator[tuple[str, int, Any, Callable[[], Image] | None]]:
         video: VideoStream[tuple[str, int, Any]] | None = None
-        for entry in self.bag.read(topics):
+        for entry in self._messages(topics):
             topic, _, message = entry
             if topic != self.image_topic:
                 yield *entry, None

@@ -3,26 +3,14 @@
 import io
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
 from rosbags.rosbag1 import reader as ros1
-from rosbags.rosbag2 import storage_mcap as mcap
 from rosbags.typesys.msg import normalize_msgtype
 
 Entry = tuple[str, str, int, bytes]  # topic, type, time, data
-
-
-def scan_mcap(path: Path) -> Iterator[Entry]:
-    reader = mcap.McapReader(path)
-    with path.open("rb") as reader.bio:
-        reader.data_start, reader.data_end = 8, path.stat().st_size
-        with suppress(Exception):  # it keeps the topics that it met; the second pass fails there
-            reader.meta_scan()
-        for connection, time, data in reader.messages_scan(reader.connections):
-            if connection.ext.serialization_format == "cdr":  # type: ignore[union-attr]
-                yield connection.topic, connection.msgtype, time, data
 
 
 def scan_sqlite(path: Path) -> Iterator[Entry]:

@@ -1,10 +1,17 @@
 """Message types. A bag need carry the definitions only of those that are not standard."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
-from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
+from rosbags.typesys import (
+    Stores,
+    TypesysError,
+    get_types_from_idl,
+    get_types_from_msg,
+    get_typestore,
+)
 from rosbags.typesys.store import Typestore
 
 from pc3.messages import Writer
@@ -39,19 +46,18 @@ def _standard(ros1: bool) -> frozenset[str]:
 
 @cache
 def define(kind: str, definition: str, ros1: bool) -> None:
-    """Let `typestore` read a type, given the definition that a bag has for it, if any."""
-    if kind in (standard := _standard(ros1)):
+    """Let `typestore` read a type, if the bag has a definition of it that can be parsed."""
+    if kind in (standard := _standard(ros1)) or " " in kind:
         return
-    if not (definition := definition or VIDEOS.get(kind, "")):
-        raise InputError(f"the bag does not define {kind}; record with ROS 2 Iron or later")
-    try:
+    definition, fields = definition or VIDEOS.get(kind, ""), {}
+    with suppress(Exception):  # the parser has many; the type then stays unknown
         parts = [part.partition("\n")[2] for part in definition.split(IDL_HEADING)[1:]]
         parsed = map(get_types_from_idl, parts) if parts else [get_types_from_msg(definition, kind)]
-        fields = {name: own for types in parsed for name, (_, own) in types.items()}
+        fields = {name: own for types in parsed for name, (_, own) in types.items() if definition}
+    try:
         typestore(ros1).register({name: ([], fields[name]) for name in fields.keys() - standard})
-        typestore(ros1).get_msgdef(kind)
-    except Exception as error:  # the parser, the code generator and the store each have their own
-        raise InputError(f"the bag's definition of {kind} cannot be used: {error!s:.100}") from None
+    except (TypesysError, SyntaxError):
+        raise InputError(f"the definition of {kind} is not valid, or not another bag's") from None
 
 
 def serialise(message: Any) -> bytes:
