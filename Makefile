@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS := closed_loop robustness scenes faults soak replay live training own_rig unseen_rigs recordings paper adaptation tradeoff commands devices speed
+BENCHMARKS := closed_loop robustness scenes faults soak replay live training own_rig unseen_rigs paper adaptation tradeoff commands devices speed
 
 .PHONY: demo test bench lock
 
