@@ -55,9 +55,10 @@ class Storage:
         Several topics are merged by their times of logging. A single one comes as it was written,
         which is the true order even if the clock was set back meanwhile.
         """
-        for topic, kind in self.topics:
-            if topic in topics:
-                define(kind, self._file.definitions.get(kind, ""), self.ros1)
+        if not (kinds := {kind for topic, kind in self.topics if topic in topics}):
+            return
+        for kind in kinds:
+            define(kind, self._file.definitions.get(kind, ""), self.ros1)
         try:
             for topic, kind, time, data in self._file.entries(topics, by_time=len(topics) > 1):
                 packed = not self.ros1 and data.startswith(ZSTD)  # CDR starts with a zero
