@@ -102,9 +102,10 @@ TICKS = [(t, "/clock", message("rosgraph_msgs/Clock", header(EPOCH + t).stamp)) 
         {"log": lambda t: t - (EPOCH - 30) * (t < 2)},
         {"log": lambda t: t - 15 * (t > 20)},
         {"log": lambda t: 2 * t, "stamp": lambda t: t, "more": TICKS},
+        {"log": lambda t: 2 * t, "stamp": lambda t: -EPOCH, "more": TICKS},
         {"lag": (0.25, 0)},
     ],
-    ids=["old stamps", "early stamps", "set from 1970", "set back", "simulated", "late frames"],
+    ids=["old", "early", "set from 1970", "set back", "simulated", "and unstamped", "late"],
 )
 def test_the_rate_and_the_delay_come_out_right(tmp_path, faults):
     assert learned(bag(tmp_path / "bag", **faults)) == (30, DELAY)

@@ -51,7 +51,7 @@ def on_one_clock(
     speed = _speed(_unbunched(arrived), frames.stamps)
     if trust == "arrival":
         frames = frames._replace(stamps=np.full(len(arrived), np.nan))
-    elif len(ticked) > 1 and not abs(speed - 1) < SAME_SPEED / 4:
+    elif len(ticked) > 1 and not abs(_speed(ticked, ticks.stamps) - 1) < SAME_SPEED / 4:
         arrived, sent = (_retimed(times, ticked, ticks.stamps) for times in (arrived, sent))
         log.info("times are those of the simulator's /clock")
     elif trust == "camera":

@@ -40,7 +40,9 @@ def likely_commands(types: Mapping[str, str]) -> list[str]:
 def find_fields(topic: str, messages: Iterable[Any]) -> list[str]:
     """`data`, or else the one number, or the items of the one array, that ever change."""
     first, changing = dict[str, Any](), dict[str, None]()
-    for message in messages:
+    for count, message in enumerate(messages):
+        if count > 1000 and count % 37:  # of a long topic, a sample
+            continue
         paths = list(numeric_paths(message))
         if paths and all(re.fullmatch(r"data(\[\d+\])?", path) for path in paths):
             return ["data"]

@@ -11,6 +11,7 @@ from pc3.bags.clocks import Times, on_one_clock, steady, unstepped, without_paus
 from pc3.bags.recording import Frame, Recording, listed
 from pc3.control.camera_clock import Stamps
 from pc3.control.signals import SECOND
+from pc3.messages import read_stamp
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
 
@@ -51,14 +52,14 @@ def read_timeline(
     commands, actions = _read_commands(recording)
     frames = array("q")
     for time, frame in recording.logged_frames():
-        frames.extend([time, frame.stamp])
+        frames.extend([time, read_stamp(frame.message)])
         each(frame)
     ticks = array("q", (time for tick in recording.logged_ticks() for time in tick))
     for damage in recording.bag.damage:
         logging.getLogger("pc3").warning("%s", damage)
     if len(frames) < 2 * FEWEST:
         raise InputError(f"{path} has too few frames to learn from")
-    seen, sent, ticked = (_seconds(pairs, *frames[:2]) for pairs in (frames, commands, ticks))
+    seen, sent, ticked = (_seconds(pairs, frames[0]) for pairs in (frames, commands, ticks))
     # PC3 stamps a command with its frame's time, which holds even in a simulator's own time.
     if recording.stamped and steady(seen.stamps) and np.isin(sent.stamps, seen.stamps).mean() > 0.5:
         named = np.isin(sent.stamps, seen.stamps)  # a stop has the node's time instead
@@ -66,9 +67,8 @@ def read_timeline(
         taken, given = unstepped([seen.stamps, stamps])
         given += np.fmax(sent.stamps - stamps, 0)
         return Timeline.of(taken, np.minimum(given, np.fmin.accumulate(given[::-1])[::-1]), actions)
-    late = seen.age - sent.age + np.isnan(sent.stamps).all() * (frames[0] - frames[1]) / SECOND
     try:
-        return Timeline.of(*on_one_clock(seen, sent, ticked, trust), actions, float(late))
+        return Timeline.of(*on_one_clock(seen, sent, ticked, trust), actions, seen.age - sent.age)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -95,7 +95,7 @@ def _read_commands(recording: Recording) -> tuple["array[int]", Floats]:
     return times, np.reshape(actions, (-1, size))
 
 
-def _seconds(pairs: "array[int]", first_logged: int, first_stamp: int) -> Times:
+def _seconds(pairs: "array[int]", origin: int) -> Times:
     logged, stamps = np.reshape(np.array(pairs, np.int64), (-1, 2)).T
-    since = np.where(stamps, (stamps - first_stamp) / SECOND, np.nan)
-    return Times((logged - first_logged) / SECOND, since)
+    since = np.where(stamps, (stamps - origin) / SECOND, np.nan)
+    return Times((logged - origin) / SECOND, since)

@@ -1,5 +1,6 @@
 """The model and the hardware file that a node is started with, and announcing them."""
 
+from functools import cached_property
 from typing import Any
 
 from rclpy.node import Node
@@ -21,8 +22,12 @@ class NodeSetup:
         bare = self._file and not self.model
         self.loop = Hardware.load(self._file).loop() if bare else load_manifest(self.model)
         self.hardware = load_hardware(self._file, self.loop)
-        self.drive = DriveMessage(self.hardware)
         self._publish: Any = None
+
+    @cached_property
+    def drive(self) -> DriveMessage:
+        """Made on demand, because a planner's host need not have the drive's message type."""
+        return DriveMessage(self.hardware)
 
     def announce(self, role: Role, **details: Any) -> None:
         self._publish = self._publish or Bus().publisher(self._node, SETTINGS)

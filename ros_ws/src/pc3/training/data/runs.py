@@ -156,7 +156,7 @@ def _placed(run: Run, offset: float | None) -> Run:
 def _of_bag(recording: Recording, reading: Reading) -> Run:
     def look(frame: Frame) -> None:
         advance()
-        if recording.bit_depth.bits or not frame.number:  # so that every pass narrows alike
+        if recording.bit_depth.bits or frame.number < 3:  # so that every pass narrows alike
             frame.picture()
 
     with bar("read", recording.frames) as advance:
