@@ -63,6 +63,20 @@ def write_video(path: Path, frames: Iterable[np.ndarray], rate: float, **options
     return path
 
 
+def repeat_video(source: Path, path: Path, copies: int) -> Path:
+    """Its packets are only copied."""
+    with av.open(source) as once, av.open(path, "w") as file:
+        stream = file.add_stream_from_template(own := once.streams.video[0])
+        kept = [(bytes(p), p.pts, p.dts, p.is_keyframe) for p in once.demux(own) if p.size]
+        for start in range(0, copies * own.duration, own.duration):
+            for data, pts, dts, key in kept:
+                packet = av.Packet(data)
+                packet.stream, packet.time_base, packet.is_keyframe = stream, own.time_base, key
+                packet.pts, packet.dts = start + pts, start + dts
+                file.mux(packet)
+    return path
+
+
 def _encode(encoder: Any, settings: Any, frames: Iterable[np.ndarray]) -> Iterator[Any]:
     for number, pixels in enumerate(frames):
         if not number:

@@ -5,7 +5,6 @@ trained on each form by `pc3 train`, in a process of its own.
 """
 
 import argparse
-import itertools
 import os
 import shutil
 import subprocess
@@ -118,7 +117,7 @@ def from_videos(films: list[Film], folder: Path, rig: Rig) -> dict[str, Any]:
 def from_long_video(
     film: Film, folder: Path, rig: Rig, minutes: float, height: int
 ) -> dict[str, Any]:
-    """One recording again and again, enlarged and widened to 16:9. Its packets are only copied."""
+    """One recording again and again, enlarged and widened to 16:9."""
 
     def enlarged(frame: np.ndarray) -> np.ndarray:
         frame = cv2.resize(frame, (4 * height // 3, height))
@@ -128,10 +127,9 @@ def from_long_video(
     (folder / "goal.png").write_bytes(to_png(enlarged(rig.goal_picture())))
     rate = rig.machine.rate
     seconds = len(film.times) / rate
-    once, copies = folder / "once.h264", round(60 * minutes / seconds)
+    once, copies = folder / "once.mp4", round(60 * minutes / seconds)
     foreign.write_video(once, map(enlarged, film.pictures()), rate, preset="ultrafast", crf="26")
-    with (video := folder / "long.h264").open("wb") as file:
-        file.writelines(itertools.repeat(once.read_bytes(), copies))
+    video = foreign.repeat_video(once, folder / "long.mp4", copies)
     sent = (film.sent + seconds * np.arange(copies)[:, None]).ravel()
     log = as_log(sent, np.tile(film.volts, copies), folder / "long.csv")
     box = region(rig, height / rig.observation_space.shape[0])

@@ -166,6 +166,11 @@ def test_wrong_arrays_are_named(tmp_path, changes, words):
         pc3.train(run, goal=BLANK, out=tmp_path / "model", action_limit=1)
 
 
+def test_a_bare_stream_is_not_given_a_rate_by_guessing(tmp_path):
+    with pytest.raises(InputError, match="a bare stream, with no times"):
+        pc3.train("run.h264", commands="run.csv", goal=BLANK, out=tmp_path / "model")
+
+
 def offset_in(video_times, seconds=100, commands=None):
     """`video_times` gives the true times of the video's frames, on the log's clock."""
     times, commands = np.arange(0, 80, 1 / 30), swing(seconds)[1] if commands is None else commands

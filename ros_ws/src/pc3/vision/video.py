@@ -15,8 +15,9 @@ from pc3.support.arrays import Image
 from pc3.support.errors import InputError
 
 USUAL_RATE = 30  # frames a second, of a file that gives neither times nor a rate
+UNTIMED = {".h264", ".h265", ".hevc", ".mjpg", ".mjpeg"}  # bare streams, all read as 25 a second
 SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv"}
-SUFFIXES |= {".flv", ".ogv", ".3gp", ".h264", ".h265", ".hevc", ".mjpg", ".mjpeg"}
+SUFFIXES |= {".flv", ".ogv", ".3gp", *UNTIMED}
 BLACK, LIT = 20, 32  # grey levels: the brightest of a black bar, and the dimmest picture beside one
 
 

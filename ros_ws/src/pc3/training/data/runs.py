@@ -24,7 +24,7 @@ from pc3.support.errors import InputError
 from pc3.support.progress import bar, waiting
 from pc3.training.data.command_log import read_command_log
 from pc3.vision.decode import BitDepth, as_frame
-from pc3.vision.video import Footage, Video, VideoFrame, is_video
+from pc3.vision.video import UNTIMED, Footage, Video, VideoFrame, is_video
 
 LONGEST_LOG = 86_400  # seconds in which an offset is looked for
 
@@ -171,6 +171,9 @@ def _of_bag(recording: Recording, reading: Reading) -> Run:
 
 
 def _of_video(source: LoggedVideo, reading: Reading) -> Run:
+    if source.video.suffix.lower() in UNTIMED:
+        fix = f"ffmpeg -r RATE -i {source.video.name} -c copy run.mp4"
+        raise InputError(f"{source.video} is a bare stream, with no times: add them, as by `{fix}`")
     video = Video(source.video, square=True)
     table = read_command_log(source.commands, reading.command_columns, reading.time_column)
     _check_total(video.claimed_frames)
