@@ -1,5 +1,6 @@
 """The model and the hardware file that a node is started with, and announcing them."""
 
+from functools import cached_property
 from typing import Any
 
 from rclpy.node import Node
@@ -7,6 +8,7 @@ from rclpy.node import Node
 from pc3.bundle.bundle import load_manifest, portable_name
 from pc3.control.safety.limits import Hardware, load_hardware
 from pc3.control.settings import Role, Settings
+from pc3_ros.common.drive_message import DriveMessage
 from pc3_ros.common.parameters import declare, declare_model
 from pc3_ros.common.topics import SETTINGS, Bus
 
@@ -21,6 +23,11 @@ class NodeSetup:
         self.loop = Hardware.load(self._file).loop() if bare else load_manifest(self.model)
         self.hardware = load_hardware(self._file, self.loop)
         self._publish: Any = None
+
+    @cached_property
+    def drive(self) -> DriveMessage:
+        """Made on demand, because a planner's host need not have the drive's message type."""
+        return DriveMessage(self.hardware)
 
     def announce(self, role: Role, **details: Any) -> None:
         self._publish = self._publish or Bus().publisher(self._node, SETTINGS)
