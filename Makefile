@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-BENCHMARKS := closed_loop robustness scenes faults soak replay live training own_rig unseen_rigs paper adaptation tradeoff commands devices speed stock_camera
+BENCHMARKS := closed_loop robustness scenes faults soak replay live training own_rig unseen_rigs recordings paper adaptation tradeoff commands devices speed stock_camera
 
 .PHONY: demo test bench lock
 
@@ -20,10 +20,11 @@ bench: .venv/extras-cpu,ros,sim,train,dmc,gym,dev,peers
 
 # Records the versions that are in .venv now.
 lock: .venv/extras-cpu,ros,sim,train,dmc,gym,dev,peers
-	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 .venv/extras-%: pyproject.toml setup.py constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	$(if $(findstring dmc,$*),$(BIN)/pip install --quiet --constraint constraints.txt --no-deps dm_control)
 	touch $@
 
 # Kept apart, because it and onnxruntime overwrite each other. One test runs against it.
@@ -32,5 +33,5 @@ lock: .venv/extras-cpu,ros,sim,train,dmc,gym,dev,peers
 	touch $@
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 12) <= sys.version_info < (3, 15) else "Python 3.12 to 3.14 is needed: make PYTHON=...")'
 	$(PYTHON) -m venv .venv

@@ -9,6 +9,7 @@ import pytest
 from pc3.collect.collector import Collector
 from pc3.control.safety import reasons
 from pc3.control.signals import SECOND, Command
+from pc3.sim.drive import SimulatedDrive
 from pc3.sim.rig_file import load_rig
 from pc3.support.errors import InputError, Pc3Error
 
@@ -96,6 +97,19 @@ def test_a_region_that_takes_in_the_end_stops_ends_it_at_the_first_impact():
     with pytest.raises(Pc3Error, match="has hit something"):
         run(load_rig("hobby"), 20, (0, 106, 320, 32), impacts=(steps := []))
     assert 0 < len(steps) <= 6
+
+
+def test_a_cut_of_the_power_ends_the_shaking(monkeypatch):
+    output, times = SimulatedDrive.output, []
+
+    def cut(self, now):
+        times.append(now)
+        return output(self, now) * (now < 20)
+
+    monkeypatch.setattr(SimulatedDrive, "output", cut)
+    with pytest.raises(Pc3Error, match=reasons.NO_ANSWER):
+        run(load_rig("hobby"), 20, impacts=[])
+    assert 20 < times[-1] < 25
 
 
 @pytest.mark.parametrize("start", [5, 12])  # while pulsing, and while shaking

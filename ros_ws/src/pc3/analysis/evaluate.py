@@ -88,6 +88,8 @@ def _judge(rig: Task, plant: Plant, controller: Controller, seed: int) -> Outcom
             from_camera = True
             truth = truth._replace(in_goal=sees_goal(controller) and not truth.terminated)
         truths.append(truth)
+        if controller.commander.stopped in rig.forgiven:
+            controller.commander.force_arm()
     after, period = rig.success.after, plant.frame_period
     if truths[-1].terminated:
         after = math.inf

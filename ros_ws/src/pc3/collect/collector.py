@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 
@@ -25,8 +24,6 @@ from pc3.vision.preprocess import in_colour, working_view
 from pc3.vision.sequence import as_bytes
 from pc3.vision.shading import LOWEST, Shading
 
-Result = TypeVar("Result")
-
 SMALLEST, GROWTH = 0.04, 1.4  # the first pulse, as a share of the limit, and each one over the last
 UNSTUCK = 0.2  # a pulse that overcomes any usual friction
 LONGEST, PULSES = 10, 80  # times the travel of a pulse at the limit; and how many may be needed
@@ -46,6 +43,7 @@ BRAKING, FIRM = 0.7, 8  # seconds for which that may last, and its rate in radia
 SLACK = 5, 0.35  # pixels, and a share of its size, by which a sighting may be off
 SLOW_SPAN = 0.1  # seconds over which a weak response is measured
 REFIT = 3  # seconds
+DEAF = 1.5  # seconds of hard pushes that leave the part where it is
 HIDDEN = "the driven part is hidden, or has left the region"
 STRUCK = "the driven part has hit something: make the region end short of the end stops"
 
@@ -165,6 +163,8 @@ class Collector:
             raise Pc3Error(reasons.OUTSIDE)
         if fence.struck:
             raise Pc3Error(STRUCK)
+        if fence.ignored > DEAF and not self._explorer:  # whose model is a better judge
+            raise Pc3Error(reasons.NO_ANSWER)
         return 0 if expected is None else math.dist(position, expected)
 
     def _run(self, seconds: float) -> Generator[Floats, None, None]:
@@ -301,7 +301,7 @@ class Collector:
             yield action
         return frames
 
-    def _ponder(
+    def _ponder[Result](
         self, work: Callable[..., Result], *inputs: object
     ) -> Generator[Floats, None, Result]:
         if not self._live:

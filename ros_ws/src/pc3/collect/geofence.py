@@ -22,6 +22,7 @@ WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds f
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
 RETURN = 0.5  # seconds in which a part that overshoots must be back: to let go of it is no safer
+HARD, STIRS = 0.5, 0.15  # a push, of the reach, and the share of the room that it must move it by
 JOLT = 0.15  # seconds over which the part's motion is compared with what its commands should give
 IMPACT = 4, 6  # a shortfall that only an obstacle explains: in pixels, and times the usual one
 
@@ -59,6 +60,7 @@ class Geofence:
         self._position, self._velocity = np.zeros((2, 2))
         self._recent: deque[tuple[float, Floats, Floats]] = deque(maxlen=round(JOLT / self._period))
         self._blocked = 0  # frames in a row
+        self._anchor, self.ignored = np.zeros(2), 0.0  # seconds of hard pushes since it left there
         self._over = 0.0  # seconds for which some of the part has been past a side
 
     def applied(self, time: float, action: Floats) -> None:
@@ -88,6 +90,10 @@ class Geofence:
         self._time = time
         self._over = (self._over + self._period) * (abs(position) > self._room)[self._axes].any()
         self._look_for_impact(time, position)
+        if (abs(position - self._anchor) > STIRS * self._room.max()).any():
+            self._anchor, self.ignored = position, 0
+        elif self._sent:
+            self.ignored += self._period * (abs(self._sent[-1][1]).max() > HARD)
         self._recent.append((time, self._position, self._velocity))
         overshoot = abs(position) - self._wall
         margin = np.maximum(self._margin * (1 - self._period / FORGETTING), WARY * overshoot)

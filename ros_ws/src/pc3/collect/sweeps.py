@@ -41,7 +41,7 @@ class Sweep:
         filled = (cv2.blur(255 * mask, (side, side))[near].max() for mask in masks)
         self.crowded = bool(max(filled) > 0.85 * 255)
         self.elsewhere = float(np.quantile((masks * (1 - inside)).mean((1, 2)), 0.75))
-        self._masks = masks * inside
+        self._masks: Image = masks * inside
         thick = np.max([_shaped(mask, cv2.MORPH_OPEN, THIN) for mask in self._masks], 0)
         whole = _shaped(thick, cv2.MORPH_CLOSE, THIN)
         _, _, sizes, _ = cv2.connectedComponentsWithStats(whole)

@@ -5,17 +5,15 @@ Inside a state, and throughout the planner, an action is a fraction of its actua
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pc3.bundle.manifest import Actuator
 from pc3.support.arrays import Floats
 
-Array = TypeVar("Array", bound=Any)
 
-
-def assemble(
+def assemble[Array: Any](
     code: Array,
     change: Array,
     action: Array,
@@ -27,7 +25,7 @@ def assemble(
     return state
 
 
-def split(state: Array, code_size: int, velocity_scale: float) -> tuple[Array, Array]:
+def split[Array: Any](state: Array, code_size: int, velocity_scale: float) -> tuple[Array, Array]:
     """The code and its change over the last step."""
     return state[..., :code_size], state[..., code_size : 2 * code_size] / velocity_scale
 

@@ -1,14 +1,11 @@
 """Looking up a stream's last few signals by their stamps, in bounded memory."""
 
 from collections import OrderedDict
-from typing import TypeVar
 
 RECENT = 512
 
-Value = TypeVar("Value")
 
-
-class Recent(OrderedDict[int | None, Value]):
+class Recent[Value](OrderedDict[int | None, Value]):
     def keep(self, stamp: int, value: Value) -> None:
         self[stamp] = value
         self.move_to_end(stamp)

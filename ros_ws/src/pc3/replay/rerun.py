@@ -31,7 +31,7 @@ def rerun(
         if isinstance(signal, Command):
             controller.estimator.applied(signal)
         elif isinstance(signal, Frame) and (picture := signal.picture()) is not None:
-            controller.commander.arm(signal.stamp)
+            controller.commander.force_arm()
             if response := controller.respond(picture, signal.stamp):
                 latent, plan, command = response
                 yield from ((time, x) for x in (latent, plan, Answer(signal.number, command)) if x)

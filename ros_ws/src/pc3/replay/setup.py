@@ -30,7 +30,7 @@ class Setup:
         return planner
 
     def commander(self, settings: Settings) -> Commander:
-        return Commander(self.bundle.manifest, rearm=True, hardware=settings.hardware)
+        return Commander(self.bundle.manifest, settings.hardware)
 
     def controller(self, settings: dict[str, Settings]) -> Controller:
         """With the rig's recorded limits and delay, but the bundle's own goal and search."""

@@ -144,7 +144,7 @@ class PlannerStage:
             return ""
         steps = map(self._model.step, plan.states, plan.actions)
         gap = distance(np.array([computed.states[0], *map(np.copy, steps)]), plan.states)
-        if gap <= max(close, ROUNDING * abs(computed.states).max()):
+        if gap <= max(close, ROUNDING * float(abs(computed.states).max())):
             return ""
         return f"the recorded plan's states are {gap:.3g} from where its actions lead"
 
@@ -197,7 +197,7 @@ class PlannerStage:
         if (
             misses[:used].max(initial=0) <= tolerance / 2
             and misses.max() <= SLACK * tolerance
-            and gains <= SLACK * tolerance * max(1, abs(plan.gains).max())
+            and gains <= SLACK * tolerance * max(1, float(abs(plan.gains).max()))
             and abs(computed.cost - plan.cost) <= tolerance * (plan.cost + 1)
         ):
             return ""
@@ -225,7 +225,7 @@ class CommandStage:
             self._since = min(self._since, latent.stamp)
             if plan:
                 commander.accept(plan, latent.stamp)
-            commander.arm(latent.stamp)
+            commander.force_arm()
             computed = commander.command(latent, latent.stamp)
         elif command.latent is not None:
             self._since = math.inf
@@ -238,7 +238,7 @@ class CommandStage:
             self._verdict.compare(frame, command, computed)
             if self._driving:
                 return
-        elif self._driving or command.reason in reasons.NUDGES:
+        elif self._driving or command.reason in reasons.DRIVEN:
             self._verdict.unchecked["command"] += 1
         elif distance(command.action, commander.guard.safe):
             safe = commander.guard.safe.tolist()

@@ -3,20 +3,17 @@
 import logging
 import time
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 import numpy as np
 
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
 
-Option = TypeVar("Option")
-
 TRIALS = 4
 TOLERANCE = 1e-2
 
 
-def fastest(
+def fastest[Option](
     makers: Mapping[str, Callable[[], Option]],
     reference: Option,
     trial: Callable[[Option, int], Floats],

@@ -5,13 +5,10 @@ import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
-
-Result = TypeVar("Result")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom to vectorise sums, while NaN and infinity keep their meaning.
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
@@ -40,7 +37,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Notice())
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile without Numba's memory manager: a kernel neither allocates nor counts references."""
     function.__qualname__ += f"_{_VERSION:x}"
     compiler = numba.njit(
@@ -58,7 +55,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def bind(
+def bind[Result](
     function: Callable[..., Result], *arguments: Any, open_last: Any = None
 ) -> Callable[..., Result]:
     """A kernel with its arguments, whose types are then worked out once and not on every call.

@@ -1,7 +1,5 @@
 """Every simulated task, by its name."""
 
-from typing import TypeVar
-
 from pydantic import Field
 
 from pc3.sim.gym_task import GymTask
@@ -15,8 +13,6 @@ from pc3.support.yaml_file import read_yaml
 from pc3.training.config import Recipe
 
 DMC, PAPER = "dmc/", "paper/"
-
-Known = TypeVar("Known")
 
 
 class DmcTask(MujocoTask):
@@ -61,7 +57,7 @@ def load_task(name: str) -> Task:
     return DmcTask.parse(_named(name, known), name)
 
 
-def _named(name: str, known: dict[str, Known]) -> Known:
+def _named[Known](name: str, known: dict[str, Known]) -> Known:
     if name not in known:
         raise InputError(f"unknown task {name!r}: give {', '.join(known)}")
     return known[name]

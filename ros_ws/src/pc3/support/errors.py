@@ -34,4 +34,5 @@ def explain_missing_extra() -> Iterator[None]:
         if error.name not in EXTRAS:
             raise
         advice = f"in a clone, pip install '.[{EXTRAS[error.name]}]'"
+        advice += "; pip install --no-deps dm_control" * (error.name == "dm_control")
         raise InputError(f"{error.name} is not installed: {advice}") from None

@@ -3,12 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress, TimeRemainingColumn
-
-T = TypeVar("T")
 
 
 @contextmanager
@@ -27,7 +24,7 @@ def bar(label: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
             raise
 
 
-def track(items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
+def track[T](items: Iterable[T], label: str, total: int, done: int = 0) -> Iterator[T]:
     with bar(label, total, done) as advance:
         for item in items:
             yield item

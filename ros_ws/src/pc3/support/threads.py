@@ -5,10 +5,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 MOST_THREADS = 16
 
@@ -19,7 +15,7 @@ def use_one_thread() -> None:
         os.environ.setdefault(variable, "1")
 
 
-def in_parallel(
+def in_parallel[Job, Result](
     make: Callable[[], Callable[[Job], Result]], jobs: Iterable[Job]
 ) -> Iterator[Result]:
     """Each job's result, in order. There is a thread for each core, with a worker of its own.

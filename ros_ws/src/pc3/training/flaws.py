@@ -1,6 +1,6 @@
 """How training reports a model that failed a check."""
 
-from pc3.support.errors import Pc3Error
+from pc3.support.errors import InputError, Pc3Error
 
 
 class Flawed(Pc3Error):
@@ -12,6 +12,10 @@ class Flawed(Pc3Error):
 
     def __str__(self) -> str:
         return f"no bundle written: the latent is {self.how}"
+
+
+class GoalUnseen(InputError):
+    """The recordings do not show the goal, so that resuming would not help."""
 
 
 class Folded(Flawed):

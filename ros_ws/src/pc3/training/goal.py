@@ -12,6 +12,7 @@ from pc3.training.data.dataset import Dataset
 from pc3.training.data.goal_picture import without_hand
 from pc3.training.dynamics.network import DynamicsNetwork
 from pc3.training.export.calibrate import spread_out
+from pc3.training.flaws import GoalUnseen
 from pc3.training.model import Model
 from pc3.vision.encoder import Encoder
 from pc3.vision.picture_file import check_colour
@@ -47,11 +48,11 @@ def find_goal(model: Model, data: Dataset, picture: Floats, patient: bool) -> li
     encoder.frames[:] = picture if cleared is None else cleared.numpy()
     pictured, evidence = map(torch.tensor, encoder())
     if data.view.fine and (evidence.numpy() < least_evidence(model.seen.evidence.numpy())).any():
-        raise InputError("the rig's parts cannot be found in the goal picture: hide less of them")
+        raise GoalUnseen("the rig's parts cannot be found in the goal picture: hide less of them")
     codes = model.seen.code if data.usable is None else model.seen.code[data.usable]
     seen = cleared is not None and (not data.view.fine or seconds_near(codes, pictured, period) > 0)
     if not (seen or patient):
-        raise InputError(
+        raise GoalUnseen(
             "the bags never come near the goal, or its picture hides the rig: record until the "
             "rig has passed through that pose a few times, or give `pc3 learn` more rounds"
         )

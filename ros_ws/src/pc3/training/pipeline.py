@@ -149,9 +149,9 @@ def _fenced(manifest: Manifest, model: Model, data: Dataset) -> Manifest:
     seen = type(model.seen)(*(field[frames] for field in model.seen))
     if data.view.fine:  # its first part is the driven one
         seen = seen._replace(centres=seen.centres[:, :1])
-    inner, region = calibrate.region_walls(
-        seen, scaled(source.region, data.view.width / source.width)
-    )
+    box = scaled(source.region, data.view.width / source.width)
+    size = [model.checks[key] for key in ("part_width", "part_height") if key in model.checks]
+    inner, region = calibrate.region_walls(seen, box, size)
     outer = manifest.walls
     walls = Walls(normals=outer.normals + inner.normals, offsets=outer.offsets + inner.offsets)
     return manifest.model_copy(update={"walls": walls, "region": region})

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pc3.support.errors import InputError
 from pc3.support.workers import tied_workers
+from pc3.training.flaws import GoalUnseen
 
 
 @contextmanager
@@ -28,8 +29,8 @@ def workspace(out: Path, *settings: object) -> Iterator[Path]:
     with reserved(work, out), tied_workers():
         try:
             yield work
-        except InputError:
-            if not any(work.rglob("*.pt")):  # there is nothing to resume
+        except InputError as error:
+            if isinstance(error, GoalUnseen) or not any(work.rglob("*.pt")):  # nothing to resume
                 _remove(work)
             raise
     _remove(work)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import av
 import numpy as np
@@ -11,12 +11,10 @@ from pc3.support.arrays import Image
 from pc3.support.errors import InputError
 from pc3.vision.decode import check_size
 
-Tag = TypeVar("Tag")
-
 REORDERED = 64  # packets by which a picture may follow its own; the standards allow 16
 
 
-class VideoStream(Generic[Tag]):
+class VideoStream[Tag]:
     """Each picture comes with its packet's tag, in the order of showing.
 
     A packet that cannot be decoded gives none, as do those before the first key frame.

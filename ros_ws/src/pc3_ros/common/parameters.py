@@ -1,7 +1,6 @@
 """Declaring a node's parameters."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
@@ -10,10 +9,10 @@ from rclpy.node import Node
 from pc3.support.errors import InputError
 from pc3.support.spelling import near_miss
 
-Value = TypeVar("Value", str, int, float, bool)
 
-
-def declare(node: Node, name: str, default: Value, description: str, fixed: bool = True) -> Value:
+def declare[Value: (str, int, float, bool)](
+    node: Node, name: str, default: Value, description: str, fixed: bool = True
+) -> Value:
     kind = type(default)
     # Dynamic typing lets a number be typed as 1 where 1.0 is meant.
     descriptor = ParameterDescriptor(

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -16,8 +16,6 @@ from trajectory_msgs.msg import JointTrajectory
 
 from pc3 import messages, names
 from pc3.support.errors import InputError
-
-Signal = TypeVar("Signal")
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """For subscribers. It matches any publisher, and an old frame is worse than none."""
@@ -39,7 +37,7 @@ def message_class(name: str) -> Any:
 writer = messages.Writer(message_class, lambda x: array.array(x.dtype.char, x.tobytes()))
 
 
-class Channel(NamedTuple, Generic[Signal]):
+class Channel[Signal](NamedTuple):
     topic: str
     message: Any
     write: Callable[[Signal], Any]
@@ -61,11 +59,11 @@ SETTINGS = Channel(
 class Bus:
     """Carries signals between nodes, over their topics."""
 
-    def publisher(self, node: Node, channel: Channel[Signal]) -> Callable[[Signal], None]:
+    def publisher[Signal](self, node: Node, channel: Channel[Signal]) -> Callable[[Signal], None]:
         publisher = node.create_publisher(channel.message, channel.topic, channel.publisher_qos)
         return lambda signal: publisher.publish(channel.write(signal))
 
-    def subscribe(
+    def subscribe[Signal](
         self, node: Node, channel: Channel[Signal], callback: Callable[[Signal], None]
     ) -> None:
         def receive(message: Any) -> None:
@@ -86,7 +84,7 @@ class LocalBus(Bus):
     def __init__(self) -> None:
         self._callbacks: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
 
-    def publisher(self, node: Node, channel: Channel[Signal]) -> Callable[[Signal], None]:
+    def publisher[Signal](self, node: Node, channel: Channel[Signal]) -> Callable[[Signal], None]:
         publisher = node.create_publisher(channel.message, channel.topic, channel.publisher_qos)
 
         def publish(signal: Signal) -> None:
@@ -97,7 +95,7 @@ class LocalBus(Bus):
 
         return publish
 
-    def subscribe(
+    def subscribe[Signal](
         self, node: Node, channel: Channel[Signal], callback: Callable[[Signal], None]
     ) -> None:
         self._callbacks[channel.topic].append(callback)

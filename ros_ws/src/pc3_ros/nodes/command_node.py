@@ -9,9 +9,11 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from std_srvs.srv import SetBool, Trigger
 
 from pc3 import names
+from pc3.bundle.bundle import Bundle
 from pc3.control.adaptation.nudges import PROBE, PULSE, Nudge
 from pc3.control.camera_clock import too_slow
 from pc3.control.commander import Commander
+from pc3.control.safety.brake import Brake
 from pc3.control.safety.reasons import DISARMED, NO_FRAMES, NO_PLAN, NUDGES, STOPPED
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.support.errors import InputError
@@ -35,7 +37,9 @@ class CommandNode(LifecycleNode):
         super().__init__(COMMANDER)
         setup = NodeSetup(self)
         autostart = declare(self, "autostart", True, "Configure and activate, still disarmed")
-        self._commander = Commander(setup.loop, hardware=setup.hardware)
+        fenced = getattr(setup.loop, "region", None)
+        brake = Brake(Bundle.load(setup.model).adjusted(setup.hardware)) if fenced else None
+        self._commander = Commander(setup.loop, setup.hardware, brake)
         self._loop = setup.loop
         self._active = self._was_armed = self._was_nudging = False
         self._repeat = REPEAT * setup.loop.period
@@ -125,7 +129,7 @@ class CommandNode(LifecycleNode):
             # An encoder can hang between giving a latent to this node and to the planner.
             starved = self._now() - self._latent_came > STARVED * self._loop.period * SECOND
             cause = NO_FRAMES if cause == NO_PLAN and starved else cause
-            self._send(self._commander.stop(self._stamp(), cause))
+            self._send(self._commander.stop(self._stamp(), cause, self._now()))
         return bool(cause)
 
     def _on_arm(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:

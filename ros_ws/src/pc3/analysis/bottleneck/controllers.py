@@ -58,7 +58,7 @@ def linear_solvers(system: Gaussian) -> tuple[Solver, Solver, Floats]:
 
 def as_encoders(logs: Mapping[str, Floats], low: Floats, high: Floats) -> dict[str, Floats]:
     """p(y|x), where y is the nearest of nine levels for each actuator."""
-    encoders = {}
+    encoders: dict[str, Floats] = {}
     for name, actions in logs.items():
         levels = np.round((LEVELS - 1) * np.clip((actions - low) / (high - low), 0, 1))
         _, y = np.unique(levels.reshape(-1, levels.shape[-1]), axis=0, return_inverse=True)

@@ -61,7 +61,7 @@ class Gaussian:
     @property
     def critical(self) -> float:
         least = np.linalg.eigvals(solve(self.su, self.spread)).real.min()
-        return float(1 / max(1 - least, 1e-12))
+        return 1 / max(1 - float(least), 1e-12)
 
     def curve(self, betas: Floats) -> list[Point]:
         # In a whitened state, so that Sx may be singular. Only dim u of its directions matter.

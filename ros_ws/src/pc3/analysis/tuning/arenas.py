@@ -86,7 +86,8 @@ class Imagined:
 
     def __call__(self, planner: TimedPlanner, seed: int) -> Result:
         rng, period = np.random.default_rng(seed), self._manifest.period
-        points = list(self._model.control(planner, rng.choice(self._starts), IMAGINED, rng))
+        start = np.asarray(rng.choice(self._starts))
+        points = list(self._model.control(planner, start, IMAGINED, rng))
         if len(points) < IMAGINED / period - 1:
             return Result(math.inf, False, planner.seconds)
         away = np.array(points[-math.ceil(HOLD / period) :]) - planner.cost.goal

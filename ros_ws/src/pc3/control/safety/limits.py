@@ -4,7 +4,7 @@ import math
 import os
 import re
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, field_validator, model_validator
@@ -23,8 +23,6 @@ KINDS = {  # by unit, written without spaces or dots
     **dict.fromkeys(["m", "mm", "rad", "deg"], "position"),
 }
 NO_POSITIONS = "a position command has no safe value; drive by force, voltage or velocity"
-
-AnyLoop = TypeVar("AnyLoop", bound=Loop)
 
 
 class Drive(Limits):
@@ -107,7 +105,7 @@ class Hardware(Schema):
         actuators = [Actuator.of(name, drive) for name, drive in self.actuators.items()]
         return Loop(period=1 / self.rate, actuators=actuators)
 
-    def limit(self, manifest: AnyLoop) -> AnyLoop:
+    def limit[AnyLoop: Loop](self, manifest: AnyLoop) -> AnyLoop:
         """The model, with the narrower of its limits and these. Refuses other drives or units."""
         manifest.check_actuators(self.actuators, "the hardware file")
         actuators = [

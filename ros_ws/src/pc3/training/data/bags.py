@@ -192,7 +192,7 @@ class Bags:
         for frames, commands, *_ in self._timelines:
             gaps = np.diff(frames)
             gaps = np.where((gaps > 0) & (gaps < 1), gaps, 0)
-            filmed += gaps.sum()
+            filmed += float(gaps.sum())
             commanded += gaps[(frames[1:] >= commands[0]) & (frames[1:] <= commands[-1])].sum()
         if commanded < filmed / 2:
             return f"the commands span only {commanded:.0f} s of the {filmed:.0f} that were filmed"

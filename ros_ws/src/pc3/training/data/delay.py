@@ -102,7 +102,7 @@ class Motion:
         pushes -= pushes.mean(0)
         size = 1 << len(grid).bit_length()
 
-        def against(weights: Floats, spectrum: NDArray[np.complex128]) -> Floats:
+        def against(weights: Floats, spectrum: NDArray[np.complexfloating]) -> Floats:
             own = np.fft.rfft(np.bincount(slots, weights), size).conj()
             return np.fft.irfft(own[:, None] * spectrum, size, 0)[: len(shifts)]
 

@@ -51,7 +51,7 @@ def _logs(bundle: Bundle, runs: int, rng: np.random.Generator) -> tuple[Log, Ten
     rows = []
     for run in track(range(runs), "imagine", runs):
         model.set_code(code := manifest.family.codes[run % len(manifest.family.codes)])
-        start = rng.choice(starts) if run % 2 else rng.choice(bundle.samples)
+        start = np.asarray(rng.choice(starts if run % 2 else bundle.samples))
         points = list(model.control(planner, start, SECONDS, rng, SHAKE))
         rows += [
             np.r_[point, -stage_cost(planner.cost, point), after[:n], 0, code]
