@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from statistics import median
 
 import numpy as np
 
@@ -22,8 +23,9 @@ WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds f
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
 RETURN = 0.5  # seconds in which a part that overshoots must be back: to let go of it is no safer
-HARD, STIRS = 0.5, 0.15  # a push, of the reach, and the share of the room that it must move it by
+HARD, STIRS = 0.5, 3  # a push, of the reach, and the pixels that it must move the part by
 JOLT = 0.15  # seconds over which the part's motion is compared with what its commands should give
+USUAL = 0.3, 2  # seconds that the usual miss is the median of: at least, and at most
 IMPACT = 4, 6  # a shortfall that only an obstacle explains: in pixels, and times the usual one
 
 
@@ -51,7 +53,7 @@ class Geofence:
         self._path: Floats | None = None  # a parabola
         self._axes: list[int] = []  # along which the actuators push
         self._furthest = np.zeros((2, 2))  # the lowest position so far, and the highest
-        self._usual, self._watched = 0.0, 0.0  # the shortfall's mean square, and for how long
+        self._misses: deque[float] = deque(maxlen=round(USUAL[1] / period))
         self.restart()
 
     def restart(self) -> None:
@@ -90,9 +92,9 @@ class Geofence:
         self._time = time
         self._over = (self._over + self._period) * (abs(position) > self._room)[self._axes].any()
         self._look_for_impact(time, position)
-        if (abs(position - self._anchor) > STIRS * self._room.max()).any():
+        if (abs(position - self._anchor) > STIRS).any():
             self._anchor, self.ignored = position, 0
-        elif self._sent:
+        elif self.response:
             self.ignored += self._period * (abs(self._sent[-1][1]).max() > HARD)
         self._recent.append((time, self._position, self._velocity))
         overshoot = abs(position) - self._wall
@@ -182,11 +184,11 @@ class Geofence:
         lately = np.array([place for _, place, _ in self._recent] + [position])[:, self._axes]
         ends = np.choose(miss > 0, self._furthest[:, self._axes])
         there = abs(lately - ends).min(0) < IMPACT[0] / 2
-        self._watched += self._period
-        bound = max(IMPACT[0], IMPACT[1] * self._usual**0.5) if self._watched > 1 else math.inf
-        self._blocked = (self._blocked + 1) * bool((there & (abs(miss) > bound)).any())
-        if not self._blocked:
-            self._usual += self._period / min(self._watched, 2) * (float(miss @ miss) - self._usual)
+        halted = np.sign(miss) * (lately[-1] - lately[-2]) < 0.5
+        known = len(self._misses) * self._period > USUAL[0]
+        bound = max(IMPACT[0], IMPACT[1] * median(self._misses)) if known else math.inf
+        self._blocked = (self._blocked + 1) * bool((there & halted & (abs(miss) > bound)).any())
+        self._misses.append(float(abs(miss).max()))
 
     def _predict(
         self, time: float, state: tuple[float, Floats, Floats] | None = None

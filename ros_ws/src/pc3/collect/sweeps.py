@@ -2,9 +2,11 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from pc3.bundle.manifest import Box
 from pc3.support.arrays import Floats, Image
@@ -41,7 +43,7 @@ class Sweep:
         filled = (cv2.blur(255 * mask, (side, side))[near].max() for mask in masks)
         self.crowded = bool(max(filled) > 0.85 * 255)
         self.elsewhere = float(np.quantile((masks * (1 - inside)).mean((1, 2)), 0.75))
-        self._masks: Image = masks * inside
+        self._masks = masks * inside
         thick = np.max([_shaped(mask, cv2.MORPH_OPEN, THIN) for mask in self._masks], 0)
         whole = _shaped(thick, cv2.MORPH_CLOSE, THIN)
         _, _, sizes, _ = cv2.connectedComponentsWithStats(whole)
@@ -90,5 +92,5 @@ def backgrounds(frames: Image, region: Box, ignored: Image) -> list[Image]:
     return [np.where(sign * along[..., None] < 0, first, second) for sign in (1, -1)]
 
 
-def _shaped(mask: Image, operation: int, size: int) -> Image:
+def _shaped(mask: NDArray[Any], operation: int, size: int) -> Image:
     return np.asarray(cv2.morphologyEx(mask, operation, np.ones((size, size), np.uint8)), np.uint8)

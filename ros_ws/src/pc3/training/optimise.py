@@ -12,6 +12,9 @@ from pc3.support.errors import InputError
 from pc3.support.files import atomic
 from pc3.support.progress import track
 from pc3.training.dynamics.soap import Soap
+from pc3.training.own_llvm import load_triton
+
+load_triton()
 
 CHECKPOINTS = 40
 
