@@ -112,7 +112,7 @@ class Geofence:
     @property
     def struck(self) -> bool:
         """Whether it has run into something."""
-        return self._blocked > 1
+        return self._blocked > max(2, JOLT / 3 / self._period)
 
     def fit(self, span: float = SPAN) -> bool:
         """Estimate the gains, the drag and the delay again. False if they are not clear."""
@@ -180,10 +180,12 @@ class Geofence:
         self._furthest = np.sort([*self._furthest, position], 0)[::2]
         if not (self.response and self._recent):
             return
-        miss = (self._predict(time, self._recent[0])[0] - position)[self._axes]
+        expected = self._predict(time, self._recent[0])[0][self._axes]
+        miss = expected - position[self._axes]
         lately = np.array([place for _, place, _ in self._recent] + [position])[:, self._axes]
         ends = np.choose(miss > 0, self._furthest[:, self._axes])
         there = abs(lately - ends).min(0) < IMPACT[0] / 2
+        there &= np.sign(miss) * (expected - ends) > IMPACT[0] / 2  # it was to go on past that
         halted = np.sign(miss) * (lately[-1] - lately[-2]) < 0.5
         known = len(self._misses) * self._period > USUAL[0]
         bound = max(IMPACT[0], IMPACT[1] * median(self._misses)) if known else math.inf
