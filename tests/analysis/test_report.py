@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pc3.bags.types import IMAGES, serialise, typestore, writer
+from pc3.bags.writer import FILE
 from pc3.messages import read_command
 from pc3_cli.main import main
 
@@ -55,13 +56,13 @@ def test_names_and_causes_stay_text_and_faults_and_damage_show(open_report, entr
         return entry._replace(topic=MARKUP) if entry.kind in IMAGES else entry
 
     name = MARKUP.replace("/", "")
-    file = write_bag(map(spoilt, entries), name) / f"{name}.mcap"
+    file = write_bag(map(spoilt, entries), name) / FILE
     file.write_bytes(file.read_bytes()[:-1_000_000])
     page = open_report(file.parent)
     expect(page.locator("h1")).to_have_text(name)
     expect(page.locator("dd").nth(1)).to_have_text(MARKUP)
     expect(page.locator("tr.grave td").last).to_have_text(MARKUP)
-    expect(page.locator(".note")).to_contain_text(f"{name}.mcap is cut short")
+    expect(page.locator(".note")).to_contain_text(f"{name}/{FILE} is cut short")
     assert (page.locator("img").count(), page.locator("b").count()) == (1, 0)
 
 

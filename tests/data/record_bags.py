@@ -16,7 +16,7 @@ for name in "pendulum", "cartpole":
     with tempfile.TemporaryDirectory() as scratch:
         rig = yaml.safe_load((shipped("sim") / f"{name}.yaml").read_text())
         rig["camera"]["noise"] = 0  # which would not compress
-        rig["success"] |= {"after": 2.3, "until": 2.4}
+        rig["success"] |= {"after": 2.9, "until": 3}
         shutil.copy(shipped("sim") / rig["model"], scratch)
         path, bag = Path(scratch, f"{name}.yaml"), Path(scratch, name)
         path.write_text(yaml.safe_dump(rig))

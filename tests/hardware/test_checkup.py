@@ -5,7 +5,6 @@ import pytest
 
 from benchmarks.conditions import disturbed_rig
 from pc3.control.adaptation.nudges import PULSE
-from pc3.control.safety import reasons
 from pc3.hardware import checkup, pulse
 from pc3.sim.mujoco_plant import MujocoPlant
 from pc3.support.errors import Pc3Error
@@ -66,7 +65,7 @@ def pulsed(controller, delay, **disturbances):
                 assert controller.commander.nudge(PULSE, 14 * T) == ""
             pictures.append(pulse.plain(frame := plant.render()))
             plant.advance(controller.step(frame, step * 0.02), 0.02)
-            began += [step * T] * (controller.fault == reasons.PULSE)
+            began += [step * T] * bool(controller.commander.nudging)
     assert len(began) == 12
     return pulse.measure_delay(T * np.arange(45), pictures, began[0])
 

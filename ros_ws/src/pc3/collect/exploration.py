@@ -21,8 +21,11 @@ KNOCK = 0.4, 1.2  # seconds
 CALM, SLOW = 5, 0.15  # seconds in which to bring it to rest before a trial, and what rest is
 NOISE = 0.03, 0.25  # of the reach; each attempt has its own level
 SMOOTH = 0.08  # seconds over which the noise changes
-BOOST = 1.25
-CATCH = 0.9  # the distance from the goal at which pumping and boosting end
+URGE, MOST_URGE = (
+    0.025,
+    0.3,
+)  # the share of the swing that is hidden: its growth a second, its limit
+CATCH = 0.9  # the distance from the goal at which pumping and urging end
 BRAKED = 0.25  # seconds of the limit's worth of braking by the geofence, that fail a trial
 LASTING, PASSING = 2, 0.25  # seconds of faults that end the recording; how fast they are forgotten
 
@@ -44,6 +47,7 @@ class Explorer:
         self._origin: int | None = None
         self._time = self._streak = self._braked = 0.0
         self._fresh = False  # whether an episode has just begun
+        self._urge, self._urging = 0.0, False
         self._trouble = 0.0  # seconds of faults, lately
         self._state: Floats | None = None
         self._planned, self._fault, self._distance = self._rest, "", math.inf
@@ -66,8 +70,11 @@ class Explorer:
     def see(self, frame: Image, stamp: int) -> None:
         self._origin = stamp if self._origin is None else self._origin
         self._time = (stamp - self._origin) / SECOND
-        if response := self._controller.respond(frame, stamp):
-            latent, _, command = response
+        if latent := self._controller.estimator.update(frame, stamp):
+            urged = self._urging and self._distance > CATCH
+            *_, command = self._controller.act(
+                self._model.slowed(latent, self._urge) if urged else latent
+            )
             amiss = not latent.explained or latent.fault in reasons.MOTOR
             self._trouble = max(0, self._trouble + self._period * (1 if amiss else -PASSING))
             if self._trouble > LASTING:
@@ -138,23 +145,28 @@ class Explorer:
     def _attempt(self, misses: int, until: float, rng: np.random.Generator) -> Actions:
         """Try for the goal with noise, and say whether it got there.
 
-        After `misses` tries that fell short it pushes harder than it plans, or just adds energy.
+        A young model misjudges the energy that the goal takes, and would fall short for ever. So
+        the planner is told a lower and lower speed until it arrives, and after `misses` tries that
+        fell short every other one just adds energy.
         """
         level, enough = math.exp(rng.uniform(*np.log(NOISE))), self.held + HOLD
         noise, keep, arrived = self._rest, math.exp(-self._period / SMOOTH), False
         pump = misses % 2 and not self._controller.manifest.region  # a geofence would undo it
-        boost = BOOST ** min(misses, 3)
+        self._urging = True
         self.planning, until = True, min(until, self._time + ATTEMPT)
         while self._time < until and self.held < enough:
             self._controller.commander.force_arm()
             noise = keep * noise + math.sqrt(1 - keep**2) * rng.standard_normal(len(noise))
             arrived |= self._streak > 0
+            self._urge = min(self._urge + URGE * self._period * (not self._streak), MOST_URGE)
+            self._urge *= 0.7 if self._streak == self._period else 1
             if self._state is None or self._fault:
                 yield self._planned
             elif pump and self._distance > CATCH:
                 yield level * noise + self._model.pumping(self._state)
             else:
-                yield level * noise + self._planned * (boost if self._distance > CATCH else 1)
+                yield level * noise + self._planned
+        self._urging = False
         return arrived
 
     def _knock(self, random: Iterator[Floats], seconds: float) -> Iterator[Floats]:

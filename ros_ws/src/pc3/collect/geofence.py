@@ -23,7 +23,7 @@ WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds f
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
 RETURN = 0.5  # seconds in which a part that overshoots must be back: to let go of it is no safer
-HARD, STIRS = 0.5, 3  # a push, of the reach, and the pixels that it must move the part by
+HARD, STIRS = 0.5, 8  # a push, of the reach, and the pixels that it must move the part by
 JOLT = 0.15  # seconds over which the part's motion is compared with what its commands should give
 USUAL = 0.3, 2  # seconds that the usual miss is the median of: at least, and at most
 IMPACT = 4, 6  # a shortfall that only an obstacle explains: in pixels, and times the usual one

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pc3.control.controller import Controller
+from pc3.control.signals import Latent
 from pc3.plan.backends import open_predictor
 from pc3.plan.objective import Aim, make_cost
 from pc3.plan.rest import settled
@@ -41,6 +42,12 @@ class Imagined:
 
     def speed(self, state: Floats) -> float:
         return float(np.linalg.norm(state[self._speeds] @ self._swings))
+
+    def slowed(self, latent: Latent, share: float) -> Latent:
+        """As if it swung slower by that share, so that a planner gives it more energy."""
+        state = latent.due.copy()
+        state[self._speeds] -= share * state[self._speeds] @ self._swings
+        return latent._replace(ahead=state)
 
     def pumping(self, state: Floats) -> Floats:
         """Push the way that it is swinging."""

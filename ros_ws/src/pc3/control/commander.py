@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections import deque
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +11,15 @@ from pc3.bundle.manifest import Loop, Manifest
 from pc3.control.adaptation.nudges import Nudge, Nudging
 from pc3.control.adaptation.transitions import Clearance
 from pc3.control.safety import reasons
-from pc3.control.safety.brake import Brake, Braking
+from pc3.control.safety.braking import Braking
 from pc3.control.safety.guard import Guard
 from pc3.control.safety.limits import Hardware
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.control.state import clip, reach
 from pc3.support.arrays import Floats
+
+if TYPE_CHECKING:  # it needs Numba, which the watchdog does without
+    from pc3.control.safety.brake import Brake
 
 STALE = 4.5  # control periods: three lost frames in a row are ridden out, and four are not
 OLDEST_PLAN = 10  # control periods, which leaves room for a planner on another host
@@ -32,7 +36,7 @@ class Commander:
     """
 
     def __init__(
-        self, loop: Loop, hardware: Hardware | None = None, brake: Brake | None = None
+        self, loop: Loop, hardware: Hardware | None = None, brake: "Brake | None" = None
     ) -> None:
         self._brake, self._has_stops = brake, isinstance(loop, Manifest) and bool(loop.region)
         self._clear = (

@@ -144,6 +144,11 @@ class Controller:
         """One frame through the three stages, or None if it is skipped. Nothing is applied."""
         if (latent := self.estimator.update(frame, stamp)) is None:
             return None
+        return self.act(latent)
+
+    def act(self, latent: Latent) -> tuple[Latent, Plan | None, Command]:
+        """The planner's and the Commander's part of `respond`."""
+        stamp = latent.stamp
         if plan := self.planner.plan(latent):
             self.commander.accept(plan, stamp)
         refusal = "it is not armed" * self._probe_wanted

@@ -20,7 +20,7 @@ from pc3.vision.stabiliser import open_stabiliser
 
 MAX_GAP = 5  # steps without a usable frame, past which the prediction is worth nothing
 MIN_GAP = 0.6  # steps; a faster camera's frames in between are skipped
-ROUNDING = 1e-4  # of a code
+ROUNDING = 2e-3  # by which one frame's code may differ with the prediction that it was sought near
 
 
 class Estimator:
@@ -89,11 +89,8 @@ class Estimator:
     def applied(self, command: Command) -> None:
         """Note what the actuator was really told."""
         self._history.add(command)
-        self._driven = command.reason in (
-            "",
-            reasons.GENTLE,
-            reasons.PROBE,
-        )  # or a hand may be moving it
+        # Otherwise a hand may be moving it.
+        self._driven = command.reason in (*reasons.PLANNED, reasons.PROBE)
         probing, self._probing = self._probing, command.reason == reasons.PROBE
         if self.adapter and self._probing and not probing:
             self.adapter.forget()

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pc3 import messages
 from pc3.bags.compression import original_of
 from pc3.bags.recording import Frame, Signal
+from pc3.control.safety import reasons
 from pc3.control.settings import Settings
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.replay.recent import RECENT, Recent
@@ -88,8 +89,9 @@ class Recomputation:
             command.latent, (self._answered, None, None)
         )
         # A stop names no plan, so it is given the one that it would have had.
-        named = recorded.previous if command.reason and recorded else command.plan
-        _, _, plan = self._plans.get(named, (0, None, self._plan if command.reason else None))
+        stopped = command.reason not in reasons.PLANNED
+        named = recorded.previous if stopped and recorded else command.plan
+        _, _, plan = self._plans.get(named, (0, None, self._plan if stopped else None))
         self._plan = plan
         self._commander(command, latent, plan, self._answered)
 

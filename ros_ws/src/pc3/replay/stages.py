@@ -219,7 +219,7 @@ class CommandStage:
         self, command: Command, latent: Latent | None, plan: Plan | None, frame: int
     ) -> None:
         commander, was_driving = self._commander, self._driving
-        self._driving = not command.reason
+        self._driving = command.reason in reasons.PLANNED
         computed = None
         if latent:
             self._since = min(self._since, latent.stamp)
@@ -227,6 +227,9 @@ class CommandStage:
                 commander.accept(plan, latent.stamp)
             commander.force_arm()
             computed = commander.command(latent, latent.stamp)
+            if command.reason == reasons.GENTLE:  # how far it was held back is taken as recorded
+                most = abs(command.action)
+                computed = computed._replace(action=computed.action.clip(-most, most))
         elif command.latent is not None:
             self._since = math.inf
         known = computed is not None and plan is not None and plan.stamp >= self._since

@@ -13,7 +13,6 @@ from pc3.bundle.bundle import Bundle
 from pc3.control.adaptation.nudges import PROBE, PULSE, Nudge
 from pc3.control.camera_clock import too_slow
 from pc3.control.commander import Commander
-from pc3.control.safety.brake import Brake
 from pc3.control.safety.reasons import DISARMED, NO_FRAMES, NO_PLAN, NUDGES, STOPPED
 from pc3.control.signals import SECOND, Command, Latent, Plan
 from pc3.support.errors import InputError
@@ -37,8 +36,11 @@ class CommandNode(LifecycleNode):
         super().__init__(COMMANDER)
         setup = NodeSetup(self)
         autostart = declare(self, "autostart", True, "Configure and activate, still disarmed")
-        fenced = getattr(setup.loop, "region", None)
-        brake = Brake(Bundle.load(setup.model).adjusted(setup.hardware)) if fenced else None
+        brake = None
+        if getattr(setup.loop, "region", None):  # only then is Numba worth its time to load
+            from pc3.control.safety.brake import Brake
+
+            brake = Brake(Bundle.load(setup.model).adjusted(setup.hardware))
         self._commander = Commander(setup.loop, setup.hardware, brake)
         self._loop = setup.loop
         self._active = self._was_armed = self._was_nudging = False

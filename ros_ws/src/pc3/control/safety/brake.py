@@ -1,17 +1,17 @@
-"""Bringing the driven part to rest after a stop, so that it does not coast into an end stop."""
+"""The push that keeps the driven part from coasting into an end stop after a stop."""
 
 import numpy as np
 
 from pc3.bundle.bundle import Bundle
 from pc3.control.filter import Filter
 from pc3.control.history import History
-from pc3.control.signals import SECOND, Latent
+from pc3.control.safety.braking import LONGEST
+from pc3.control.signals import Latent
 from pc3.control.state import limits, reach
 from pc3.plan.backends import open_predictor
 from pc3.plan.dynamics import make_batch
 from pc3.support.arrays import Floats
 
-LONGEST = 0.5  # seconds of braking
 CHOICES = 24  # lengths that are tried, for each actuator and each way
 COASTING = 0.8  # seconds that each is followed for: a pole's swing, before the model drifts
 WORTH = 0.2  # of the room to each side: the speed that a second at the limit must take off
@@ -66,21 +66,3 @@ class Brake:
 def open_brake(bundle: Bundle) -> Brake | None:
     """A rig with no region has nothing to hit."""
     return Brake(bundle) if bundle.manifest.region else None
-
-
-class Braking:
-    """One impulse, given a command at a time. `now` is in nanoseconds, on a steady clock."""
-
-    def __init__(self, impulse: Floats, cause: str, now: int, period: float) -> None:
-        self.cause, self.last = cause, now
-        self._owed, self._signs, self._period = impulse, np.sign(impulse), period
-        self._enough = 0.02 * abs(impulse).max()
-        self._end = now + 1.2 * LONGEST * SECOND
-
-    def action(self, held: Floats, now: int) -> Floats | None:
-        """Before limits, given the action that was `held` since the last. None once it is over."""
-        self._owed = self._owed - held * (now - self.last) / SECOND
-        left = self._signs * np.maximum(self._signs * self._owed, 0)
-        over = not self.last <= now < self._end or abs(left).max() <= self._enough
-        self.last = now
-        return None if over else left / self._period

@@ -7,7 +7,8 @@ PROBE = "probe"
 GENTLE = "starting gently"
 BRAKING = "braking"
 NUDGES = PULSE, PROBE
-DRIVEN = "", GENTLE, BRAKING, *NUDGES  # the reasons of commands that move the rig
+PLANNED = "", GENTLE  # the reasons of commands that follow a plan
+DRIVEN = *PLANNED, BRAKING, *NUDGES  # the reasons of commands that move the rig
 
 NO_FRAMES = "no fresh frames"
 NO_PLAN = "no fresh plan"

@@ -15,7 +15,8 @@ from pc3.training.data.clips import Clips
 from pc3.training.data.dataset import Sightings
 from pc3.vision.sequence import least_evidence
 
-USUAL_PERIOD, USUAL_AUTHORITY = 1 / 45, 0.5  # what the default gains and weights are for
+USUAL_PERIOD, USUAL_AUTHORITY = 1 / 50, 0.5  # what these gains and the default weights are for
+GAINS = 0.6, 0.35  # the templates are precise enough for higher ones than a pixel encoder
 VISITED = 0.8  # of the way that the recordings went, which leaves the plans room to overshoot
 INSIDE = 0.75  # of the way from the region's middle to the guard: the planner's wall, at most
 
@@ -48,12 +49,12 @@ def for_the_rig(
     Without this, noise reaches a strong drive at its limits, and a plan uses all of the region.
     """
     if gains == Gains():
-        stretch = max(1, USUAL_PERIOD / period) ** 0.75
-        code_gain = 1 - (1 - gains.code_gain) ** (1 / stretch)
-        gains = Gains(code_gain=code_gain, velocity_gain=gains.velocity_gain / stretch**2)
+        stretch = max(1, USUAL_PERIOD / period)
+        code_gain = 1 - (1 - GAINS[0]) ** (1 / stretch)
+        gains = Gains(code_gain=code_gain, velocity_gain=GAINS[1] / stretch**2)
     if weights == recipe_for_recordings().weights:
         action = weights.action * (1 + (authority / USUAL_AUTHORITY) ** 1.75)
-        change = action * USUAL_PERIOD / period
+        change = action / 2 * USUAL_PERIOD / period
         weights = weights.model_copy(update={"action": action, "change": change})
     return gains, weights
 
