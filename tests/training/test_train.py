@@ -16,7 +16,7 @@ from pc3.training.export import graphs
 from pc3.training.model import fit_model
 from pc3.training.pipeline import train
 
-SHORT = {"clips": 400, "encoder_steps": 300, "dynamics_steps": 1200}
+SHORT = {"clips": 400, "dynamics_steps": 1200}
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_an_interrupted_run_resumes_to_the_same_bundle(rig, trained, tmp_path, m
         train(rig, tmp_path / "model", seed=3)
     assert not (tmp_path / "model").exists()
     train(rig, tmp_path / "model", seed=3)
-    assert len(steps) < 1290  # of 1245
+    assert len(steps) < 1545  # of 1500
     assert Bundle.load(tmp_path / "model").manifest.files == Bundle.load(trained).manifest.files
 
 

@@ -43,7 +43,6 @@ BRAKING, FIRM = 0.7, 8  # seconds for which that may last, and its rate in radia
 SLACK = 5, 0.35  # pixels, and a share of its size, by which a sighting may be off
 SLOW_SPAN = 0.1  # seconds over which a weak response is measured
 REFIT = 3  # seconds
-DEAF = 1.5  # seconds of hard pushes that leave the part where it is
 HIDDEN = "the driven part is hidden, or has left the region"
 STRUCK = "the driven part has hit something: make the region end short of the end stops"
 
@@ -163,7 +162,7 @@ class Collector:
             raise Pc3Error(reasons.OUTSIDE)
         if fence.struck:
             raise Pc3Error(STRUCK)
-        if fence.ignored > DEAF and not self._explorer:  # whose model is a better judge
+        if fence.deaf and not self._explorer:  # whose model is a better judge
             raise Pc3Error(reasons.NO_ANSWER)
         return 0 if expected is None else math.dist(position, expected)
 

@@ -23,7 +23,8 @@ WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds f
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
 RETURN = 0.5  # seconds in which a part that overshoots must be back: to let go of it is no safer
-HARD, STIRS = 0.5, 8  # a push, of the reach, and the pixels that it must move the part by
+FAINT = 2.0  # pixels: a push whose effect says little
+DEAF = 0.9  # the share of the pushes' effect that is missing, if the drive is dead
 JOLT = 0.15  # seconds over which the part's motion is compared with what its commands should give
 USUAL = 0.3, 2  # seconds that the usual miss is the median of: at least, and at most
 IMPACT = 4, 6  # a shortfall that only an obstacle explains: in pixels, and times the usual one
@@ -62,7 +63,7 @@ class Geofence:
         self._position, self._velocity = np.zeros((2, 2))
         self._recent: deque[tuple[float, Floats, Floats]] = deque(maxlen=round(JOLT / self._period))
         self._blocked = 0  # frames in a row
-        self._anchor, self.ignored = np.zeros(2), 0.0  # seconds of hard pushes since it left there
+        self._answer = np.array([0, FAINT**2])  # the recent means of miss * push, and of push^2
         self._over = 0.0  # seconds for which some of the part has been past a side
 
     def applied(self, time: float, action: Floats) -> None:
@@ -91,11 +92,7 @@ class Geofence:
             self._velocity = speed + GAINS[1] * (position - guess) / (time - self._time)
         self._time = time
         self._over = (self._over + self._period) * (abs(position) > self._room)[self._axes].any()
-        self._look_for_impact(time, position)
-        if (abs(position - self._anchor) > STIRS).any():
-            self._anchor, self.ignored = position, 0
-        elif self.response:
-            self.ignored += self._period * (abs(self._sent[-1][1]).max() > HARD)
+        self._compare(time, position)
         self._recent.append((time, self._position, self._velocity))
         overshoot = abs(position) - self._wall
         margin = np.maximum(self._margin * (1 - self._period / FORGETTING), WARY * overshoot)
@@ -108,6 +105,11 @@ class Geofence:
     def outside(self) -> bool:
         """Whether the part's middle is past a side, or some of it has stayed past one."""
         return bool((abs(self._position) > self._half).any()) or self._over > RETURN
+
+    @property
+    def deaf(self) -> bool:
+        """Whether the last second or so of commands have hardly moved it."""
+        return bool(self._answer[0] > DEAF * self._answer[1])
 
     @property
     def struck(self) -> bool:
@@ -175,8 +177,8 @@ class Geofence:
         )
         return np.asarray(np.linalg.pinv(self._gains[self._axes]) @ wanted[self._axes])
 
-    def _look_for_impact(self, time: float, position: Floats) -> None:
-        """An end stop holds the part back at the furthest place that it has ever been."""
+    def _compare(self, time: float, position: Floats) -> None:
+        """Its recent motion with its commands. An end stop halts it where it has never passed."""
         self._furthest = np.sort([*self._furthest, position], 0)[::2]
         if not (self.response and self._recent):
             return
@@ -190,6 +192,10 @@ class Geofence:
         known = len(self._misses) * self._period > USUAL[0]
         bound = max(IMPACT[0], IMPACT[1] * median(self._misses)) if known else math.inf
         self._blocked = (self._blocked + 1) * bool((there & halted & (abs(miss) > bound)).any())
+        then, place, speed = self._recent[0]
+        coasted = place + speed * (time - then) / (1 + self._drag * (time - then) / 2)
+        push = expected - coasted[self._axes]
+        self._answer += self._period * ((miss @ push, push @ push + FAINT**2) - self._answer)
         self._misses.append(float(abs(miss).max()))
 
     def _predict(
