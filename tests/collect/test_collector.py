@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pc3.collect.collector import Collector
+from pc3.collect.collector import REFIT, Collector
 from pc3.control.safety import reasons
 from pc3.control.signals import SECOND, Command
 from pc3.sim.drive import SimulatedDrive
@@ -109,7 +109,7 @@ def test_a_cut_of_the_power_ends_the_shaking(monkeypatch):
     monkeypatch.setattr(SimulatedDrive, "output", cut)
     with pytest.raises(Pc3Error, match=reasons.NO_ANSWER):
         run(load_rig("hobby"), 20, impacts=[])
-    assert 20 < times[-1] < 25
+    assert 20 < times[-1] < 20 + 2 * REFIT
 
 
 @pytest.mark.parametrize("start", [5, 12])  # while pulsing, and while shaking

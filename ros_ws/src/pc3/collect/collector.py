@@ -43,6 +43,7 @@ BRAKING, FIRM = 0.7, 8  # seconds for which that may last, and its rate in radia
 SLACK = 5, 0.35  # pixels, and a share of its size, by which a sighting may be off
 SLOW_SPAN = 0.1  # seconds over which a weak response is measured
 REFIT = 3  # seconds
+DEAD = 0.15  # of its earlier gain: a drive that has lost its power
 HIDDEN = "the driven part is hidden, or has left the region"
 STRUCK = "the driven part has hit something: make the region end short of the end stops"
 
@@ -162,8 +163,6 @@ class Collector:
             raise Pc3Error(reasons.OUTSIDE)
         if fence.struck:
             raise Pc3Error(STRUCK)
-        if fence.deaf and not self._explorer:  # whose model is a better judge
-            raise Pc3Error(reasons.NO_ANSWER)
         return 0 if expected is None else math.dist(position, expected)
 
     def _run(self, seconds: float) -> Generator[Floats, None, None]:
@@ -181,6 +180,8 @@ class Collector:
                 strength = min(1, strength + period / RAMP)
                 wanted = np.clip(wanted, *(strength * self._limits))
                 if fence and not explorer and step % round(REFIT / period) == 0:
+                    if step and fence.recent_gain() < DEAD:
+                        raise Pc3Error(reasons.NO_ANSWER)
                     fence.fit()
                 action = (
                     fence.limit(wanted, self._time, bool(explorer and explorer.planning))

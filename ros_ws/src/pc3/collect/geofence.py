@@ -23,8 +23,7 @@ WARY, FORGETTING = 1.6, 20  # the margin over the worst overshoot, and seconds f
 GAINS = 0.5, 0.2  # the filter's, for position and velocity
 
 RETURN = 0.5  # seconds in which a part that overshoots must be back: to let go of it is no safer
-FAINT = 2.0  # pixels: a push whose effect says little
-DEAF = 0.9  # the share of the pushes' effect that is missing, if the drive is dead
+LATELY, HARD = 3, 0.3  # seconds in which the gain is measured again, and the RMS push that it takes
 JOLT = 0.15  # seconds over which the part's motion is compared with what its commands should give
 USUAL = 0.3, 2  # seconds that the usual miss is the median of: at least, and at most
 IMPACT = 4, 6  # a shortfall that only an obstacle explains: in pixels, and times the usual one
@@ -63,7 +62,6 @@ class Geofence:
         self._position, self._velocity = np.zeros((2, 2))
         self._recent: deque[tuple[float, Floats, Floats]] = deque(maxlen=round(JOLT / self._period))
         self._blocked = 0  # frames in a row
-        self._answer = np.array([0, FAINT**2])  # the recent means of miss * push, and of push^2
         self._over = 0.0  # seconds for which some of the part has been past a side
 
     def applied(self, time: float, action: Floats) -> None:
@@ -92,7 +90,7 @@ class Geofence:
             self._velocity = speed + GAINS[1] * (position - guess) / (time - self._time)
         self._time = time
         self._over = (self._over + self._period) * (abs(position) > self._room)[self._axes].any()
-        self._compare(time, position)
+        self._look_for_impact(time, position)
         self._recent.append((time, self._position, self._velocity))
         overshoot = abs(position) - self._wall
         margin = np.maximum(self._margin * (1 - self._period / FORGETTING), WARY * overshoot)
@@ -107,26 +105,13 @@ class Geofence:
         return bool((abs(self._position) > self._half).any()) or self._over > RETURN
 
     @property
-    def deaf(self) -> bool:
-        """Whether the last second or so of commands have hardly moved it."""
-        return bool(self._answer[0] > DEAF * self._answer[1])
-
-    @property
     def struck(self) -> bool:
         """Whether it has run into something."""
         return self._blocked > max(2, JOLT / 3 / self._period)
 
     def fit(self, span: float = SPAN) -> bool:
         """Estimate the gains, the drag and the delay again. False if they are not clear."""
-        times, positions = map(np.array, zip(*self._seen, strict=True))
-        step = math.ceil(span / self._period)
-        index = np.arange(len(times) - 2 * step)[:, None] + step * np.arange(3)
-        index = index[times[index[:, 2]] - times[index[:, 0]] < 3 * step * self._period]
-        times, positions = times[index], positions[index]
-        speeds = (positions[:, 2] - positions[:, 0]) / (times[:, 2:] - times[:, :1])
-        others = np.hstack([speeds, positions[:, 1]])  # drag, and the pull of a pole or a cable
-        commands = Commands(*map(np.array, zip(*self._sent, strict=True)))
-        found = fit_response(times, positions, np.ones((len(times), 1)), others, commands, DELAYS)
+        found, positions = self._identify(MEMORY, span, DELAYS)
         if found.explained < CLEAR:
             return False
         self.response, self._gains = found, found.gains.T
@@ -138,6 +123,29 @@ class Geofence:
             powers = (along[:, None] / self._half.max()) ** np.arange(3)
             self._path = robust_fit(powers, across, np.ones(len(along)), np.array([0, 0.1, 0.1]), 1)
         return True
+
+    def recent_gain(self) -> float:
+        """The drive's, as a share of the last fit's; 1 if the pushes were too weak to tell."""
+        assert self.response
+        pushes = [action for _, action in self._sent][-round(LATELY / self._period) :]
+        if np.square(pushes).mean(0).max() < HARD**2:
+            return 1
+        gains = self._identify(LATELY, SPAN, np.array([self.response.delay]))[0].gains.T
+        return float((gains * self._gains).sum() / np.square(self._gains).sum())
+
+    def _identify(self, seconds: float, span: float, delays: Floats) -> tuple[Response, Floats]:
+        """From the last `seconds` of sightings, which are returned too, in threes."""
+        seen = list(self._seen)[-round(seconds / self._period) :]
+        times, positions = map(np.array, zip(*seen, strict=True))
+        step = math.ceil(span / self._period)
+        index = np.arange(len(times) - 2 * step)[:, None] + step * np.arange(3)
+        index = index[times[index[:, 2]] - times[index[:, 0]] < 3 * step * self._period]
+        times, positions = times[index], positions[index]
+        speeds = (positions[:, 2] - positions[:, 0]) / (times[:, 2:] - times[:, :1])
+        others = np.hstack([speeds, positions[:, 1]])  # drag, and the pull of a pole or a cable
+        commands = Commands(*map(np.array, zip(*self._sent, strict=True)))
+        poses = np.ones((len(times), 1))
+        return fit_response(times, positions, poses, others, commands, delays), positions
 
     def limit(self, action: Floats, time: float, planned: bool = False) -> Floats:
         """The nearest action after which the part can still stop short of either side.
@@ -177,8 +185,8 @@ class Geofence:
         )
         return np.asarray(np.linalg.pinv(self._gains[self._axes]) @ wanted[self._axes])
 
-    def _compare(self, time: float, position: Floats) -> None:
-        """Its recent motion with its commands. An end stop halts it where it has never passed."""
+    def _look_for_impact(self, time: float, position: Floats) -> None:
+        """An end stop holds the part back at the furthest place that it has ever been."""
         self._furthest = np.sort([*self._furthest, position], 0)[::2]
         if not (self.response and self._recent):
             return
@@ -192,10 +200,6 @@ class Geofence:
         known = len(self._misses) * self._period > USUAL[0]
         bound = max(IMPACT[0], IMPACT[1] * median(self._misses)) if known else math.inf
         self._blocked = (self._blocked + 1) * bool((there & halted & (abs(miss) > bound)).any())
-        then, place, speed = self._recent[0]
-        coasted = place + speed * (time - then) / (1 + self._drag * (time - then) / 2)
-        push = expected - coasted[self._axes]
-        self._answer += self._period * ((miss @ push, push @ push + FAINT**2) - self._answer)
         self._misses.append(float(abs(miss).max()))
 
     def _predict(
