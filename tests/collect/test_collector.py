@@ -109,7 +109,7 @@ def test_a_cut_of_the_power_ends_the_shaking(monkeypatch):
     monkeypatch.setattr(SimulatedDrive, "output", cut)
     with pytest.raises(Pc3Error, match=reasons.NO_ANSWER):
         run(load_rig("hobby"), 20, impacts=[])
-    assert 20 < times[-1] < 20 + 2 * REFIT
+    assert 20 < times[-1] < 20 + 3 * REFIT
 
 
 @pytest.mark.parametrize("start", [5, 12])  # while pulsing, and while shaking

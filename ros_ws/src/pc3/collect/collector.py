@@ -43,7 +43,7 @@ BRAKING, FIRM = 0.7, 8  # seconds for which that may last, and its rate in radia
 SLACK = 5, 0.35  # pixels, and a share of its size, by which a sighting may be off
 SLOW_SPAN = 0.1  # seconds over which a weak response is measured
 REFIT = 3  # seconds
-DEAD = 0.15  # of its earlier gain: a drive that has lost its power
+DEAD = 0.25  # of its earlier gain: a drive that has lost its power
 HIDDEN = "the driven part is hidden, or has left the region"
 STRUCK = "the driven part has hit something: make the region end short of the end stops"
 
