@@ -20,7 +20,7 @@ from benchmarks.zoo.zoo import Rig, score
 
 LOOKS = "plain", "lab", "busy"
 REPORTED = "pendulum", "cartpole", "furuta"
-NUMBERS = {"lab": range(100, 104), "busy": range(100, 102)}
+NUMBERS = {"lab": range(108, 112), "busy": range(108, 110)}
 EPISODES, MASTERED, POOR = 10, 9, 7
 SPARED = 1  # rigs of each look that may fall short
 RIG_MINUTES, CORE_MINUTES, MEGABYTES = 4, 4, 300
