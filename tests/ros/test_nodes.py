@@ -18,7 +18,16 @@ from std_msgs.msg import Bool, Float64MultiArray, Int16
 from std_srvs.srv import SetBool, Trigger
 
 from benchmarks import firmware_rig
-from pc3.control.safety.reasons import DISARMED, EMERGENCY, NO_FRAMES, NO_PLAN, NOT_FINITE, STOPPED
+from pc3.control.safety.reasons import (
+    BRAKING,
+    DISARMED,
+    EMERGENCY,
+    GENTLE,
+    NO_FRAMES,
+    NO_PLAN,
+    NOT_FINITE,
+    STOPPED,
+)
 from pc3.control.signals import Latent, Plan
 from pc3.names import ARM, COMMANDS, ESTOP, IMAGE, INTERLOCK, PULSE
 from pc3_ros.common.topics import APPLIED, EVERY, LATENT, PLAN, RECENT, Bus, writer
@@ -27,8 +36,8 @@ from pc3_ros.launch.graph import SIM_NAMESPACE, Robot, Simulation
 T = 20_000_000
 
 
-def only(*executables):
-    return [node for node in Simulation().nodes() if node.executable in executables]
+def only(*executables, **options):
+    return [node for node in Simulation(**options).nodes() if node.executable in executables]
 
 
 def of_a_robot(executable, **options):
@@ -45,9 +54,9 @@ def push(latents, plans, stamp, state=0.0, delay=0):
 class Driver:
     """Stands in for the encoder and the planner, with a plan of a steady 5 N."""
 
-    def __init__(self, probe):
+    def __init__(self, probe, model):
         self.probe, self.state, self.step, self.delay = probe, 0.0, 0, 0
-        self.process = probe.start(only("command_node"))["command_node"]
+        self.process = probe.start(only("command_node", model=str(model)))["command_node"]
         self.forces = probe.listen(Float64MultiArray, COMMANDS, lambda message: message.data[0])
         self.reasons = probe.listen(
             APPLIED.message, APPLIED.topic, lambda m: APPLIED.read(m).reason
@@ -71,8 +80,22 @@ class Driver:
 
 
 @pytest.fixture
-def driver(probe):
-    return Driver(probe)
+def driver(probe, format1):
+    """With a model that has no region, and so neither starts gently nor brakes."""
+    return Driver(probe, format1 / "cartpole")
+
+
+def test_a_rig_with_end_stops_starts_gently_and_is_braked_when_the_frames_end(probe, bundle):
+    driver = Driver(probe, "cartpole")
+    driver.arm()
+    assert next(filter(None, driver.forces)) == 3.5 and GENTLE in driver.reasons
+    driver.timer.cancel()
+    driver.reasons.clear()
+    moving = bundle.samples[0].copy()
+    moving[3:6] = 0.8 * np.array(bundle.manifest.region.normals[0])
+    driver.latents(Latent((driver.step + 1) * T, moving, True, 0, None))
+    probe.until(lambda: driver.reasons[-1:] == [NO_FRAMES] and driver.forces[-1] == 0)
+    assert 1 < driver.reasons.count(BRAKING) <= 31
 
 
 def test_torque_needs_arming_and_stops_on_every_fault(probe, driver):

@@ -90,7 +90,7 @@ def test_the_goal_is_upright_although_its_picture_is_not(rig, trained):
 
 
 def test_training_on_keeps_the_encoder_and_needs_no_goal_or_limit(lesson, trained, tmp_path):
-    brief = SHORT.model_copy(update={"dynamics_steps": 300})
+    brief = SHORT.model_copy(update={"dynamics_steps": 300, "terminal": "stage"})
     again = train_on_bags(Lesson(lesson.bags[:1], start=trained, recipe=brief), tmp_path / "again")
     assert again.encoder == trained.encoder
     assert again.dynamics != trained.dynamics
@@ -101,6 +101,7 @@ def test_training_on_keeps_the_encoder_and_needs_no_goal_or_limit(lesson, traine
 def test_bags_that_cannot_teach_say_what_to_record(rig, lesson, trained, tmp_path):
     short = foreign_bag(rig, tmp_path / "short", 8, 2)
     weak = foreign_bag(rig, tmp_path / "weak", 45, 3, strength=0.1)
+    lesson = replace(lesson, recipe=SHORT.model_copy(update={"dynamics_steps": 200}))
     for changes, words in [
         ({"bags": [short]}, "only 8 s of evenly spaced frames.*record 2 minutes more"),
         ({"bags": [weak]}, "reach only 0.033 of its limit of 0.33"),
@@ -137,7 +138,7 @@ def test_a_family_is_learned_from_one_folder_of_bags_for_each_variant(rig, train
         for part in range(1 + (not number)):
             foreign_bag(variant, tmp_path / f"rig{number}" / f"bag{part}", 25, number + 5 * part)
     trained.save(tmp_path / "start")
-    (tmp_path / "r.yaml").write_text("{dynamics_steps: 600, policy_steps: 20}")
+    (tmp_path / "r.yaml").write_text("{dynamics_steps: 600, policy_steps: 20, terminal: stage}")
     options = ["--from", "start", "--recipe", "r.yaml", "--out", "family", "--family"]
     with chdir(tmp_path):
         assert main(["train", "rig0", *options]) == 2

@@ -41,7 +41,7 @@ def test_a_model_that_cannot_hold_is_not_handed_over_and_a_run_goes_on(rig_file,
         "pendulum", rate=25, camera=camera, actuators=weak, physics={"damping": {"hinge": 3}}
     )
     (tmp_path / "recipe.yaml").write_text(
-        yaml.safe_dump({"dynamics_steps": 600, "max_prediction_error": 1})
+        yaml.safe_dump({"dynamics_steps": 600, "max_prediction_error": 1, "terminal": "stage"})
     )
     command = ["learn", rig, "--out", str(out), "--recipe", str(tmp_path / "recipe.yaml")]
     assert main([*command, "--rounds", "1"]) == 1
