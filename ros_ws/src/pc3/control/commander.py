@@ -5,17 +5,16 @@ import statistics
 from collections import deque
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from pc3.bundle.manifest import Loop, Manifest
 from pc3.control.adaptation.nudges import Nudge, Nudging
 from pc3.control.adaptation.transitions import Clearance
 from pc3.control.safety import reasons
 from pc3.control.safety.braking import Braking
+from pc3.control.safety.gentle_start import CHECKED, OVER, GentleStart
 from pc3.control.safety.guard import Guard
 from pc3.control.safety.limits import Hardware
 from pc3.control.signals import SECOND, Command, Latent, Plan
-from pc3.control.state import clip, reach
+from pc3.control.state import reach
 from pc3.support.arrays import Floats
 
 if TYPE_CHECKING:  # it needs Numba, which the watchdog does without
@@ -25,8 +24,6 @@ STALE = 4.5  # control periods: three lost frames in a row are ridden out, and f
 OLDEST_PLAN = 10  # control periods, which leaves room for a planner on another host
 SLOW_CAMERA, TOO_SLOW = 1.5, 2.5  # control periods between frames: to arm, and to stay armed
 PATIENCE = 2  # seconds of frames, for which `arm_when_ready` waits
-GENTLE = 0.35  # of the limits: all that a rig with end stops gets while its direction is checked
-CHECKING = 0.3, 0.6  # seconds, and the loop's delay, after which that share grows, and is all
 
 
 class Commander:
@@ -51,7 +48,7 @@ class Commander:
         self.armed = False
         self.why_disarmed = reasons.DISARMED
         self._patience = 0  # frames for which it will still arm by itself
-        self._checking = False  # whether the start is still gentle
+        self._start: GentleStart | None = None
         self.interlocks: dict[str, str] = {}  # who forbids driving, and why
         self.reset()
 
@@ -66,10 +63,9 @@ class Commander:
         self._arrived = self._planned = self._stamp = -math.inf
         self._explained = self._tracked_since = -math.inf
         self.nudging: Nudging | None = None
-        self._nudge_began = self._began = math.inf  # until its first frame, and the armed rig's
+        self._nudge_began = math.inf  # until its first frame
         self._seen: Latent | None = None  # the last that was explained
         self._braking: Braking | None = None
-        self._given = np.zeros(len(self._reach))  # the impulse of the gentle start
         if self._brake:
             self._brake.history.clear()
 
@@ -83,8 +79,7 @@ class Commander:
             return ""
         if not (refusal := self.refusal(now)):
             self.force_arm()
-            self._checking, self._began = self._has_stops, math.inf
-            self._given[:] = 0
+            self._start = GentleStart(self.guard.low, self.guard.high) if self._has_stops else None
         return refusal
 
     def arm_when_ready(self) -> None:
@@ -95,7 +90,7 @@ class Commander:
     def force_arm(self) -> None:
         """With no check and no gentle start: for a replay, or under a collector's own checks."""
         self.armed, self.nudging, self._braking = True, None, None
-        self._patience, self._checking = 0, False
+        self._patience, self._start = 0, None
 
     def disarm(self, stamp: int, reason: str = reasons.DISARMED) -> Command:
         self.armed, self.why_disarmed, self._patience = False, reason, 0
@@ -190,7 +185,14 @@ class Commander:
         self.late_plans += plan.step_at(stamp) != 0
         if self.nudging and self.nudging.nudge.balanced and self._past_a_wall(latent):
             return self.stop(stamp, reasons.NO_ROOM)
-        return self._answer(stamp, action * self._reach, plan.stamp)
+        action, reason = action * self._reach, ""
+        if self._start and self.armed and not self.nudging:
+            gentle = self._start.limit(action, latent, self._gaps[-1] if self._gaps else 0)
+            if self._start.seconds >= OVER:
+                self._start = None
+            elif (gentle != action).any():
+                action, reason = gentle, reasons.GENTLE
+        return self._answer(stamp, action, plan.stamp, reason)
 
     def direct(self, request: Command, now: int) -> Command:
         """With no model: what a collector asks for, unless its `reason` names a fault."""
@@ -205,29 +207,20 @@ class Commander:
         self._fault = ""
         return self._answer(stamp, request.action, None)
 
-    def _answer(self, stamp: int, action: Floats, plan: int | None) -> Command:
+    def _answer(self, stamp: int, action: Floats, plan: int | None, reason: str = "") -> Command:
         """For input that is healthy."""
         if nudged := self._nudged(stamp):
             return nudged
         if not self.armed:
             return self.hold(stamp, self.why_disarmed)._replace(latent=stamp)
-        gentle = self._gently(action, stamp) if self._checking else action
-        return self._drive(stamp, gentle, plan, reasons.GENTLE * (gentle is not action))
-
-    def _gently(self, action: Floats, stamp: int) -> Floats:
-        """Hold back until a reversed motor would have been noticed."""
-        assert self._seen
-        self._began = min(self._began, stamp)
-        seconds = (stamp - self._began - self._seen.delay) / SECOND
-        share, self._checking = np.interp(seconds, CHECKING, (GENTLE, 1)), seconds < CHECKING[1]
-        gentle = clip(action, share * self.guard.low, share * self.guard.high)
-        self._given += gentle * self._gaps[-1] / SECOND if self._gaps else 0
-        return gentle if self._checking and (gentle != action).any() else action
+        return self._drive(stamp, action, plan, reason)
 
     def _start_braking(self, cause: str, now: int) -> Braking | None:
         impulse: Floats | None = None
-        if cause in reasons.MOTOR and self._checking:
-            impulse = -self._given  # taking the pushes back stops it, whichever way they went
+        start = self._start if self.armed else None
+        unchecked = start and start.seconds < CHECKED and cause in reasons.BRAKED
+        if start and (unchecked or cause in reasons.MOTOR):
+            impulse = -start.given
         elif self._brake and self._seen and cause in reasons.BRAKED:
             stamp = round(self._stamp + now - self._arrived)
             fresh = 0 <= stamp - self._seen.stamp <= 2 * self._timeout
