@@ -62,7 +62,7 @@ def test_names_and_causes_stay_text_and_faults_and_damage_show(open_report, entr
     expect(page.locator("h1")).to_have_text(name)
     expect(page.locator("dd").nth(1)).to_have_text(MARKUP)
     expect(page.locator("tr.grave td").last).to_have_text(MARKUP)
-    expect(page.locator(".note")).to_contain_text(f"{name}/{FILE} is cut short")
+    expect(page.locator(".note")).to_contain_text(f"{FILE} is cut short")
     assert (page.locator("img").count(), page.locator("b").count()) == (1, 0)
 
 

@@ -1,5 +1,6 @@
 """Faults that show only over several frames: a frozen picture, and a faulty motor."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,16 +24,18 @@ class Symptom(NamedTuple):
     fault: str
     gain: float  # the motor's, with this fault
     border: float  # the gain below which a frame votes for it
+    floor: float  # and below which it is another fault's vote
     weak: float  # of the reach: a command that friction may outweigh, and that casts no vote
     seconds: float  # of full votes, that make a verdict
 
     def vote(self, gain: float) -> float:
-        return min(max((self.border - gain) / (self.border - self.gain), -1.5), 1)
+        share = (self.border - gain) / (self.border - self.gain)
+        return min(max(share, -1.5), 1) * (gain > self.floor)
 
 
 SYMPTOMS = (
-    Symptom(reasons.REVERSED, gain=-1, border=-0.4, weak=0.1, seconds=0.11),
-    Symptom(reasons.NO_ANSWER, gain=0, border=0.4, weak=0.25, seconds=0.25),
+    Symptom(reasons.REVERSED, gain=-1, border=-0.4, floor=-math.inf, weak=0.1, seconds=0.11),
+    Symptom(reasons.NO_ANSWER, gain=0, border=0.4, floor=-0.4, weak=0.25, seconds=0.25),
 )
 
 
