@@ -1,4 +1,5 @@
 import json
+import math
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ from pc3.bundle.bundle import Bundle
 from pc3.bundle.manifest import Search
 from pc3.control.safety import reasons
 from pc3.plan.mlp import Mlp
-from pc3.plan.objective import value_graph
+from pc3.plan.objective import GoalReader, value_graph
 from pc3.sim.mujoco_plant import MujocoPlant
 from pc3.sim.rig_file import load_rig
 
@@ -166,6 +167,15 @@ def test_it_stops_short_of_an_end_stop_and_a_hand_does_not_restart_it(
         assert controller.fault == reasons.OUTSIDE and not any(actions[50:])
         controller.reset()
         assert np.any([controller.step(plant.render(), step * plant.period) for step in range(3)])
+
+
+def test_a_goal_picture_that_leans_is_set_upright(plant, bundle):
+    read, goals, pictured = GoalReader(bundle), [], []
+    for angle in -0.07, 0.07:
+        plant.data.qpos = 0.1, angle
+        goals.append(read.goal(picture := plant.render()))
+        pictured.append(read(picture))
+    assert math.dist(*goals) < math.dist(*pictured) / 4
 
 
 @pytest.mark.parametrize(("pose", "words"), [((0, 1.57), "be held"), ((0.72, 0), "region's side")])

@@ -54,7 +54,7 @@ class Planner:
 
     def set_goal(self, picture: Image) -> None:
         """Aim for the pose in `picture`. For a new pose, this takes seconds."""
-        code = GoalReader(self._bundle)(picture)
+        code = GoalReader(self._bundle).goal(picture)
         self.set_aim(self._aim_for(tuple(code.tolist()), self.aim.weights), self.aim_number + 1)
 
     def set_aim(self, aim: Aim, number: int) -> None:

@@ -13,11 +13,11 @@ from google.protobuf.message import DecodeError
 
 from pc3.bundle.bundle import Bundle
 from pc3.bundle.manifest import Manifest, Weights
-from pc3.control.adaptation.transitions import Clearance
 from pc3.control.settings import PackedAim
 from pc3.control.state import assemble, limits, reach
 from pc3.plan.backends import open_predictor
 from pc3.plan.cost import StageCost
+from pc3.plan.equilibrium import holdable
 from pc3.plan.mlp import Mlp
 from pc3.plan.value import fit_value, horizon_for, stage_value
 from pc3.support.arrays import Floats, Image
@@ -27,7 +27,6 @@ from pc3.vision.picture_file import check_colour
 from pc3.vision.stabiliser import open_stabiliser
 
 SAME_GOAL = 0.02  # in the code's standard deviations: two pictures of one pose
-DRIFT_SECONDS, MAX_DRIFT = 0.2, 0.2  # a pole that is some 10 degrees off upright falls this far
 
 
 class Aim(NamedTuple):
@@ -55,18 +54,6 @@ def make_aim(bundle: Bundle, code: Floats, weights: Weights) -> Aim:
             "fitting a terminal value for the new goal, weights or limits"
         )
     return Aim(code, weights, fit_bundle_value(bundle, cost))
-
-
-def check_goal(bundle: Bundle, code: Floats) -> None:
-    """Refuse a pose that the planner would not go to, or not stay in."""
-    manifest, dynamics = bundle.manifest, open_predictor(bundle)
-    if manifest.region and not Clearance(manifest.walls, len(code))(code[None]):
-        raise InputError("the goal is too near the region's side: the planner keeps further in")
-    state, rest = make_cost(manifest, code).goal_state, np.zeros(len(manifest.actuators))
-    for _ in range(round(DRIFT_SECONDS / manifest.period)):
-        state = dynamics.step(state, rest)
-    if not math.dist(state[: len(code)], code) < MAX_DRIFT:
-        raise InputError("the goal cannot be held: it must be a pose that takes no effort")
 
 
 def check_aim(bundle: Bundle, code: Floats, weights: Weights) -> None:
@@ -120,9 +107,12 @@ class GoalReader:
             raise InputError(
                 "the goal picture does not show the scene that the model was trained on"
             )
-        if picture is not None:
-            check_goal(self._bundle, code)
         return code
+
+    def goal(self, picture: Image | None) -> Floats:
+        """What to aim for, given that picture."""
+        own = picture is None or np.array_equal(picture, self._own)
+        return self() if own else holdable(self._bundle, self(picture))
 
 
 def make_cost(manifest: Manifest, code: Floats) -> StageCost:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from pc3.control.state import assemble
-from pc3.plan.objective import DRIFT_SECONDS
+from pc3.plan.equilibrium import DRIFT_SECONDS, STRICT
 from pc3.support.arrays import Floats
 from pc3.support.errors import InputError
 from pc3.training.data.dataset import Dataset
@@ -24,7 +24,6 @@ NEIGHBOURS = 150
 NEAR = 0.3
 ENOUGH = 5  # seconds near the goal, below which a model is unlikely to hold it
 AT_REST = 0.03  # the drift of an equilibrium, at most
-STRICT = 100  # the weight of a drift against that of a distance
 
 
 def as_seen(data: Dataset) -> Floats:

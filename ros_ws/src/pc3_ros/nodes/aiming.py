@@ -29,7 +29,7 @@ class Aiming:
 
     def __init__(self, node: Node, bundle: Bundle, adopt: Callable[[Aim], None]) -> None:
         self._node, self._bundle, self._adopt = node, bundle, adopt
-        self._read = GoalReader(bundle)
+        self._read = GoalReader(bundle).goal
         goal = declare(
             node, "goal", "", "A picture of the goal; empty for the bundle's", fixed=False
         )
