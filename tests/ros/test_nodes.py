@@ -40,8 +40,8 @@ def only(*executables, **options):
     return [node for node in Simulation(**options).nodes() if node.executable in executables]
 
 
-def of_a_robot(executable, **options):
-    nodes = Robot("cartpole", namespace=SIM_NAMESPACE, **options).nodes()
+def of_a_robot(executable, model="cartpole", **options):
+    nodes = Robot(model, namespace=SIM_NAMESPACE, **options).nodes()
     return [node for node in nodes if node.executable == executable]
 
 
@@ -220,13 +220,14 @@ def test_a_watchdog_beside_the_drive_outlives_the_launch(probe, driver):
     assert 5 in driver.forces
 
 
-def test_a_drive_that_takes_pwm_is_driven_checked_and_guarded(probe):
+def test_a_drive_that_takes_pwm_is_driven_checked_and_guarded(probe, format1):
     belt = "{kind: force, unit: N, low: -10, high: 10, safe: 0.1, scale: 25.5}"
     hardware = probe.folder / "rig.yaml"
     hardware.write_text(f"{{actuators: {{belt: {belt}}}, message: std_msgs/Int16}}")
     troubles = probe.listen(DiagnosticStatus, INTERLOCK, lambda report: report.message)
     wrong = probe.node.create_subscription(Float64MultiArray, COMMANDS, print, EVERY)
-    nodes = [of_a_robot(f"{n}_node", hardware=str(hardware))[0] for n in ("command", "watchdog")]
+    options = {"model": str(format1 / "cartpole"), "hardware": str(hardware)}  # no gentle start
+    nodes = [of_a_robot(f"{n}_node", **options)[0] for n in ("command", "watchdog")]
     command_node = probe.start(nodes)["command_node"]
     probe.until(lambda: troubles and "takes std_msgs/msg/Float64MultiArray, not" in troubles[-1])
     probe.node.destroy_subscription(wrong)

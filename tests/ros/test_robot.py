@@ -95,7 +95,7 @@ def test_it_arms_only_when_nothing_forbids_it(probe, slowed):
         None if stamp // 40_000_000 % 2 else writer.image(frame, stamp)
     )
     probe.wait(1)
-    assert "frames a second, and the model needs 25" in rig.ask_to_arm().message
+    assert "frames a second by its stamps, and the model needs 25" in rig.ask_to_arm().message
 
 
 @pytest.mark.parametrize("restamp", [lambda t: 0, lambda t: t - 400_000_000], ids=["zero", "old"])
@@ -203,10 +203,10 @@ def test_a_planner_with_another_model_keeps_it_from_arming(probe, first_release)
     probe.until(lambda: "the planner node has another model" in rig.ask_to_arm().message)
 
 
-def test_frames_that_come_late_are_allowed_for_without_being_told(probe, slowed):
-    rig, waiting = LiveRig(probe, *slowed("cartpole")), [None]
-    rig.tamper = lambda frame, stamp: waiting.append(writer.image(frame, stamp)) or waiting.pop(0)
+def test_a_constant_offset_of_the_stamps_does_not_pass_for_delay(probe, slowed):
+    rig = LiveRig(probe, *slowed("cartpole"))
+    rig.tamper = lambda frame, stamp: writer.image(frame, stamp - 60_000_000)
     latents = probe.listen(LATENT.message, LATENT.topic, LATENT.read)
     probe.until(lambda: len(latents) > 20)
-    assert latents[-1].delay > 40_000_000  # each frame is held until the next
+    assert latents[-1].delay < 40_000_000
     hold(rig)
