@@ -111,7 +111,8 @@ def incident(bench: Bench, fault: str, seed: int, when: str = "swing-up") -> Inc
 
 def incidents(name: str, fault: str, when: str, count: int) -> list[Incident]:
     with closing(Bench(name)) as bench:
-        return [incident(bench, fault, UNSEEN + number, when) for number in range(count)]
+        first = UNSEEN + 1000 * (fault == "covered")  # the seeds before informed the brake's costs
+        return [incident(bench, fault, first + number, when) for number in range(count)]
 
 
 def stops_with_knocks(name: str, minutes: float) -> dict[str, int]:

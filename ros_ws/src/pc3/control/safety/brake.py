@@ -13,9 +13,10 @@ from pc3.plan.dynamics import make_batch
 from pc3.support.arrays import Floats
 
 CHOICES = 24  # lengths that are tried, for each actuator and each way
-COASTING = 0.8  # seconds that each is followed for: a pole's swing, before the model drifts
+COASTING = 0.4  # seconds that each is followed for; over more, the model's own drift would count
 WORTH = 0.2  # of the room to each side: the speed that a second at the limit must take off
-CLEARANCE = 0.3  # of that room, that it is to stay away from a side
+CLEARANCE = 0.3, 0.7  # of that room, to keep from a side: meanwhile, and a second later
+SPEED = 0.3  # seconds: the weight of the speed that is left, against those distances
 
 
 class Brake:
@@ -46,7 +47,7 @@ class Brake:
         self.impulse(Latent(0, bundle.samples[0], True, 0, None), 1)  # the first call is slow
 
     def impulse(self, latent: Latent, stamp: int) -> Floats:
-        """For a command sent at `stamp`. Zero if the part is at rest."""
+        """For a command sent at `stamp`. Zero if the part rests near the middle."""
         if latent.task_code:
             for model in self._filter, self._dynamics:
                 model.set_code(np.array(latent.task_code, np.float32))
@@ -57,8 +58,9 @@ class Brake:
         ends, each, room = self._ends + self._coasting, range(len(self._ends)), self._offsets.mean()
         speeds = (places[ends, each] - places[self._ends, each]) / COASTING
         furthest = np.maximum.accumulate(places)[ends, each]
-        nearest = np.maximum(furthest, places[ends, each] + speeds).max(1)  # a second later
-        costs = abs(speeds).max(1) + np.maximum(nearest + CLEARANCE * room, 0)
+        later = places[ends, each] + speeds
+        nearest = np.maximum(furthest + CLEARANCE[0] * room, later + CLEARANCE[1] * room).max(1)
+        costs = SPEED * abs(speeds).max(1) + np.maximum(nearest, 0)
         costs = np.nan_to_num(costs + WORTH * room * abs(self._impulses).sum(1), nan=np.inf)
         return np.asarray(self._impulses[costs.argmin()] * self._reach)
 
