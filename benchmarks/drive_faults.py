@@ -111,7 +111,7 @@ def incident(bench: Bench, fault: str, seed: int, when: str = "swing-up") -> Inc
 
 def incidents(name: str, fault: str, when: str, count: int) -> list[Incident]:
     with closing(Bench(name)) as bench:
-        first = UNSEEN + 1000 * (fault == "covered")  # the seeds before informed the brake's costs
+        first = UNSEEN + 2000 * (fault == "covered")  # the seeds before informed the brake's costs
         return [incident(bench, fault, first + number, when) for number in range(count)]
 
 

@@ -13,7 +13,7 @@ from pc3.plan.dynamics import make_batch
 from pc3.support.arrays import Floats
 
 CHOICES = 24  # lengths that are tried, for each actuator and each way
-COASTING = 0.4  # seconds that each is followed for; over more, the model's own drift would count
+COASTING = 0.6  # seconds that each is followed for; over more, the model's own drift would count
 WORTH = 0.2  # of the room to each side: the speed that a second at the limit must take off
 CLEARANCE = 0.3, 0.7  # of that room, to keep from a side: meanwhile, and a second later
 SPEED = 0.3  # seconds: the weight of the speed that is left, against those distances
