@@ -118,7 +118,7 @@ def measure(run: Run) -> Iterator[Figure]:
             label = f"{rig}, {name} (solves {result['solved'][name]} of {count}): median ms"
             yield Figure(label, round(1e3 * value, 3))
         for label, names, target in [
-            ("Crocoddyl", CROCODDYL, 20),
+            ("Crocoddyl with Python's callbacks", CROCODDYL, 20),
             ("Fatrop", ["Fatrop"], 20),
             ("the fastest compiled peer", ["Fatrop", "JAX", "JAX unrolled"], 2),
         ]:

@@ -9,7 +9,7 @@ success:
   tolerance: {hinge_1: 0.1745}
   after: 5
   until: 10
-region: [6, 28, 52, 8]
+region: [6, 27, 52, 10]
 recipe:
   first_seconds: 105
   later_seconds: 75

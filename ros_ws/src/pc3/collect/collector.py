@@ -66,6 +66,7 @@ class Collector:
         self._fence: Geofence | None = None
         self._explorer: Explorer | None = None
         self._origin: int | None = None
+        self._restarts = 0
 
     def prepare(self, frame: Image) -> None:
         """Look at the scene. The first step does so too, but takes longer than a period for it."""
@@ -93,6 +94,7 @@ class Collector:
     def restart(self) -> None:
         """The next frame does not follow on from the last."""
         self._unseen = self._beyond = 0
+        self._restarts += 1
         if self._fence:
             self._fence.restart()
         if self._explorer:
@@ -222,9 +224,14 @@ class Collector:
         recent, unclear, aside = list[sweeps.Sweep](), 0, False
         for number in range(PULSES):
             which = number % len(signs)
-            frames = yield from self._filmed(
-                self._pulse(which, signs[which] * strength, not aside), 0.03
+            restarts, actions = (
+                self._restarts,
+                self._pulse(which, signs[which] * strength, not aside),
             )
+            frames = yield from self._filmed(self._unbroken(actions), 0.03)
+            if restarts != self._restarts:
+                recent, aside = [], False
+                continue
             sweep = yield from self._ponder(sweeps.Sweep, frames, self._box, ignored)
             sent, signs[which] = signs[which], -signs[which]
             if sweep.centre is not None and not sweep.crowded:
@@ -275,7 +282,9 @@ class Collector:
             for number, share in enumerate(BRIEF):
                 size = (-1) ** (number + turn) * min(1, 0.8 * strength / share)
                 for which in range(len(self._rest)):
-                    yield from pulse(self._push(which, size), self.loop.period, share, 0)
+                    yield from self._unbroken(
+                        pulse(self._push(which, size), self.loop.period, share, 0)
+                    )
             if fence.fit() or (turn and fence.fit(SLOW_SPAN)):
                 return True
         return False
@@ -286,6 +295,11 @@ class Collector:
         return pulse(
             self._push(which, size), self.loop.period, max(abs(size), 1) ** 0.5, pause, back
         )
+
+    def _unbroken(self, actions: Iterable[Floats]) -> Iterator[Floats]:
+        """Until an episode ends. The rest of a pulse would not cancel, and send the part off."""
+        restarts = self._restarts
+        return itertools.takewhile(lambda _: restarts == self._restarts, actions)
 
     def _push(self, which: int, size: float) -> Floats:
         return np.asarray(np.diag(np.clip(size, -1, 1) * abs(self._limits).max(0))[which])
