@@ -12,6 +12,7 @@ test: .venv/extras-cpu,ros,sim,train,dmc,gym,dev .venv/gpu-wheel
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q ros_ws/src  # or each node that a test starts may compile it again
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --ignore tests/ros
 	$(BIN)/python -m pytest tests/ros  # alone, because they run on the wall clock
 
