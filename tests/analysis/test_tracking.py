@@ -133,7 +133,7 @@ def test_a_model_tracks_a_bag_with_no_commands_and_no_torch(entries, write_bag, 
     bag = write_bag([entry for entry in entries if entry.kind in IMAGES])
     done = without_torch("track", bag, "--out", tmp_path / "out", "--model", "cartpole")
     assert done.returncode == 0, done.stderr
-    assert done.stdout.startswith("100% of 121 frames explained")
+    assert done.stdout.startswith("100% of 151 frames explained")
     parts = read_poses(tmp_path / "out").reshape(-1, 2)
     assert sorted(np.ptp(parts["y"], axis=0) > 50) == [False, True]  # a cart, and a pole that rises
     assert np.isnan(parts["angle"][:, np.ptp(parts["y"], axis=0).argmin()]).all()
