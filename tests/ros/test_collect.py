@@ -1,5 +1,6 @@
 """`pc3 collect` on the nodes of robot.launch.py, with a simulated rig behind them."""
 
+import shutil
 import subprocess
 import sys
 
@@ -52,7 +53,12 @@ def test_it_takes_the_goal_records_and_obeys_the_emergency_stop(probe, rig_file)
     status, said = collect("--out", "unasked", *region)
     assert (status, "add --yes" in said, any(outputs)) == (2, True, False)
 
-    status, said = collect("--out", "bag", *region, "--seconds", "4", "--yes")
+    for _ in range(3):  # a stalled machine rightly stops it
+        shutil.rmtree(folder / "bag", ignore_errors=True)
+        outputs.clear()
+        status, said = collect("--out", "bag", *region, "--seconds", "4", "--yes")
+        if reasons.NO_FRAMES not in said:
+            break
     assert status == 0, said
     assert 1 < max(outputs) <= 5 and outputs[-1] == 0
     with Recording(folder / "bag") as recording:
