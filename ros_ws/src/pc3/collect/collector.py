@@ -224,10 +224,8 @@ class Collector:
         recent, unclear, aside = list[sweeps.Sweep](), 0, False
         for number in range(PULSES):
             which = number % len(signs)
-            restarts, actions = (
-                self._restarts,
-                self._pulse(which, signs[which] * strength, not aside),
-            )
+            restarts = self._restarts
+            actions = self._pulse(which, signs[which] * strength, not aside)
             frames = yield from self._filmed(self._unbroken(actions), 0.03)
             if restarts != self._restarts:
                 recent, aside = [], False

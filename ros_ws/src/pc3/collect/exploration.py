@@ -21,10 +21,8 @@ KNOCK = 0.4, 1.2  # seconds
 CALM, SLOW = 5, 0.15  # seconds in which to bring it to rest before a trial, and what rest is
 NOISE = 0.03, 0.25  # of the reach; each attempt has its own level
 SMOOTH = 0.08  # seconds over which the noise changes
-URGE, MOST_URGE = (
-    0.025,
-    0.3,
-)  # the share of the swing that is hidden: its growth a second, its limit
+URGE = 0.025  # the growth, a second, of the share of the swing's speed that the planner is not told
+MOST_URGE = 0.3
 CATCH = 0.9  # the distance from the goal at which pumping and urging end
 BRAKED = 0.25  # seconds of the limit's worth of braking by the geofence, that fail a trial
 LASTING, PASSING = 2, 0.25  # seconds of faults that end the recording; how fast they are forgotten
